@@ -1,0 +1,1 @@
+"""Bokeh figures and the self-contained HTML pages."""

@@ -1,0 +1,1 @@
+"""Where the work runs: tasks on the current Dask client, progress, and clusters."""

@@ -1,0 +1,1 @@
+"""Study files, and the work that joins the parts."""
