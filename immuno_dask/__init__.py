@@ -7,7 +7,11 @@ from typing import Any
 _HOMES = {
     "DNFClassifier": "rules.classifier",
     "InputError": "errors",
+    "Model": "models.model",
+    "load_model": "models.files",
+    "solve": "solver.solve",
     "Rule": "rules.rule",
+    "RuleFamily": "rules.family",
     "read_table": "tables.read",
 }
 __all__ = list(_HOMES)

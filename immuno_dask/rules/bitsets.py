@@ -37,6 +37,10 @@ class Bitsets:
             weights[int(place >= self.n_event_strata), start:stop] = weight
         return weights
 
+    def row_weights(self) -> np.ndarray:
+        """Like `word_weights`, for each bit."""
+        return np.repeat(self.word_weights, 64, axis=1) * unpack(self.rows)
+
     def count(self, covered: np.ndarray) -> tuple[float, float]:
         """The weight of the events and of the non-events in a bitset."""
         events, others = (self.word_weights @ np.bitwise_count(covered)).tolist()
@@ -76,6 +80,10 @@ def pack(
     packed = np.hstack(blocks)
     layout = np.column_stack([ends[:-1], ends[1:], powers * 2])
     return Bitsets(tuple(literals), packed[1:], packed[0], layout, len(powers), unit).distinct()
+
+
+def unpack(bits: np.ndarray) -> np.ndarray:
+    return np.unpackbits(bits.view(np.uint8))
 
 
 def _whole(weights: np.ndarray | None, n_rows: int) -> tuple[np.ndarray, float]:

@@ -10,6 +10,7 @@ import pandas as pd
 from immuno_dask.errors import InputError
 from immuno_dask.rules.literal import Column, Literal, Value
 
+QUARTILES = 4
 MAX_CATEGORIES = 50  # the commonest are offered
 MIN_LABELS_OF_AN_ID = 20
 MAX_DIGITS = 12
@@ -22,7 +23,7 @@ FLAGS = {None: (1, 0), "high": (1,), "low": (0,)}
 class Vocabulary:
     """How columns become literals."""
 
-    quantiles: int = 4
+    quantiles: int | Mapping[str, int] = QUARTILES
     cut_points: Mapping[str, Sequence[float]] = field(default_factory=dict)
     directions: Mapping[str, str] = field(default_factory=dict)
 
@@ -46,7 +47,10 @@ class Vocabulary:
             if values.tolist() == [0, 1]:
                 kind = bool if pd.api.types.infer_dtype(column.series) == "boolean" else int
                 return [Literal(name, "=", kind(flag)) for flag in FLAGS[direction]]
-            cuts = round_cuts(values, counts, self.quantiles)
+            bins = self.quantiles
+            cuts = round_cuts(
+                values, counts, bins if isinstance(bins, int) else bins.get(name, QUARTILES)
+            )
         return [Literal(name, op, cut) for cut in sorted(cuts) for op in OPERATORS[direction]]
 
 

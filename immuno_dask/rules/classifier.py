@@ -27,7 +27,8 @@ class DNFClassifier(ClassifierMixin, BaseEstimator):
     pos_label : the outcome to predict. By default, the last in sorted order.
     algorithm : "mtdl" first narrows the columns to a few that tell events from non-events.
     min_sensitivity, min_specificity : what the rule must reach on the training rows.
-    quantiles : the number of bins that a numeric column is cut into.
+    quantiles : the number of bins that a numeric column is cut into. With a mapping such as
+        {"age": 3}, other columns are cut into quartiles.
     cut_points : a column's own cut points, such as {"lactate": [2, 4]}.
     directions : the only direction that a column may count in, such as {"lactate": "high"}.
     time_limit : seconds, after which the best rule so far is returned.
@@ -54,7 +55,7 @@ class DNFClassifier(ClassifierMixin, BaseEstimator):
         algorithm: str = "standalone",
         min_sensitivity: float | None = None,
         min_specificity: float | None = None,
-        quantiles: int = 4,
+        quantiles: int | Mapping[str, int] = 4,
         cut_points: Mapping[str, Sequence[float]] | None = None,
         directions: Mapping[str, str] | None = None,
         time_limit: float | None = None,
@@ -78,13 +79,9 @@ class DNFClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """`X` is a pandas or Dask DataFrame, or an array. Whole weights count as repeated rows."""
-        settings = self.get_params()
-        positive = settings.pop("pos_label")
-        options = Options.check(settings)
-        training = Training.of(read_features(self, X), y, sample_weight, positive)
-        learned = Learner(training, options).learn()
-        self.classes_, self._positive = training.classes, training.positive
-        self.rule_, self.objective_, self.gap_, self.penalty_ = learned
+        learner = self._learner(read_features(self, X), y, sample_weight)
+        self.rule_, self.objective_, self.gap_, self.penalty_ = learner.learn()
+        self.classes_, self._positive = learner.training.classes, learner.training.positive
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -99,6 +96,12 @@ class DNFClassifier(ClassifierMixin, BaseEstimator):
         risks = np.array([1 + (clause.risk or 0) for clause in self.rule_.clauses])
         scores = (fired * risks).max(axis=1, initial=0) - 0.5
         return scores if self._positive else -scores
+
+    def _learner(self, table: Any, y: Any, weights: Any) -> Learner:
+        settings = self.get_params()
+        positive = settings.pop("pos_label")
+        options = Options.check(settings)
+        return Learner(Training.of(table, y, weights, positive), options)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

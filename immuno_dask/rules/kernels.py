@@ -10,16 +10,16 @@ from numba.extending import intrinsic, register_jitable
 
 from immuno_dask.rules.objective import Objective, earns_its_place, score
 
-_TABLE = uint64[:, ::1], int64[:, ::1], int64
+TABLE = uint64[:, ::1], int64[:, ::1], int64
 _AIM = numba.types.NamedUniTuple(float64, len(Objective._fields), Objective)
 
 # A node of the search, or an option for its next literal. The counts are those of the clause so far.
 NODE = np.dtype([(name, np.int64) for name in ("literal", "caught", "alarms", "options", "tried")])
-PROMISE = float(__import__("os").environ.get("PR", 0.7))
+PROMISE = 0.75  # how much of a false alarm counts while later literals may still remove it
 _NODE = numba.from_dtype(NODE)
 
 
-def _compiled(*signature: Any) -> Callable:
+def compiled(*signature: Any) -> Callable:
     """Compile on import, so that no time limit pays for it, and keep the result if a disk allows."""
 
     def compile_(function: Callable) -> Callable:
@@ -38,7 +38,7 @@ def _popcount(context: Any, word: Any) -> Any:
 
 
 @register_jitable(_nrt=False, forceinline=True)
-def _count(one: Any, other: Any, strata: Any, first: int, end: int) -> int:
+def count_both(one: Any, other: Any, strata: Any, first: int, end: int) -> int:
     """The weight, within some strata, of the rows that are in both bitsets."""
     total = 0
     for stratum in range(first, end):
@@ -69,8 +69,8 @@ def _take_next(options: Any, count: int, aim: Objective, narrow: bool, node: Any
         options[place] = options[place + 1]
 
 
-@_compiled(
-    *_TABLE, _AIM, float64, float64, int64, _NODE[::1], _NODE[:, ::1], uint64[:, ::1],
+@compiled(
+    *TABLE, _AIM, float64, float64, int64, _NODE[::1], _NODE[:, ::1], uint64[:, ::1],
     int64, int64, int64, float64, int64[::1], boolean[::1],
 )  # fmt: skip
 def descend(
@@ -93,14 +93,15 @@ def descend(
         is_last = depth + 1 == len(winner)
         for place in range(left):
             option = options[depth, place]
-            # Two literals catch no more than either, and spare no more false alarms than both
-            fewest = alarms_before + max(0, node.alarms + option.alarms - parent.alarms)
+            # Two literals catch no more than either. If no third follows, they spare no more false
+            # alarms than both.
+            fewest = alarms_before + is_last * max(0, node.alarms + option.alarms - parent.alarms)
             if score(aim, caught_before + min(node.caught, option.caught), fewest, size) <= best:
                 continue
-            caught = _count(bits[option.literal], cover, strata, 0, n_event_strata)
+            caught = count_both(bits[option.literal], cover, strata, 0, n_event_strata)
             if score(aim, caught_before + caught, fewest, size) <= best:
                 continue
-            alarms = _count(bits[option.literal], cover, strata, n_event_strata, len(strata))
+            alarms = count_both(bits[option.literal], cover, strata, n_event_strata, len(strata))
             value = score(aim, caught_before + caught, alarms_before + alarms, size)
             if value > best:
                 best, rank = value, path[0].tried

@@ -2,21 +2,20 @@
 
 import math
 import time
-from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
-
-from immuno_dask.errors import InputError, unknown
-from immuno_dask.rules.bitsets import pack
-from immuno_dask.rules.candidates import Vocabulary
-from immuno_dask.rules.objective import TIE_BREAK, Objective, shortfall
+from immuno_dask.errors import InputError
+from immuno_dask.rules.bitsets import Bitsets, pack
+from immuno_dask.rules.exact import prove
+from immuno_dask.rules.mtdl import narrow
+from immuno_dask.rules.objective import Objective, shortfall
 from immuno_dask.rules.options import Options
 from immuno_dask.rules.rule import Clause, Rule
 from immuno_dask.rules.search import Draft, Limits, Search
 from immuno_dask.rules.training import Training
 
-AUTO_PENALTY = 0.1
+AUTO_PENALTY = 0.22
+LEAST_AUTO_PENALTY = 0.0002
 
 
 class UnmetMinimum(InputError):
@@ -38,49 +37,56 @@ class Learner:
     """Packs a table once, for any number of searches."""
 
     def __init__(self, training: Training, options: Options) -> None:
-        deadline = time.time() + (options.time_limit or math.inf)
         self.training, self.options = training, options
-        vocabulary = Vocabulary(
-            options.quantiles, options.cut_points or {}, options.directions or {}
-        )
-        for name in [*vocabulary.cut_points, *vocabulary.directions]:
-            if name not in map(str, training.table.columns):
-                raise unknown("column", name, training.table.columns)
+        self.deadline = time.time() + (options.time_limit or math.inf)
+        vocabulary = options.vocabulary(training.table.columns)
         self.bitsets = pack(training.table, training.events, training.weights, vocabulary)
         self.totals = self.bitsets.count(self.bitsets.rows)
-        self.penalty = options.penalty
-        if self.penalty is None:
-            self.penalty = AUTO_PENALTY / math.sqrt(min(self.totals) * self.bitsets.unit)
-        length = min(options.max_clause_length, options.max_literals)
-        limits = Limits(options.max_clauses, length, options.max_literals)
-        aim = Objective.of(
-            self.totals,
-            options.sensitivity_weight,
-            self.penalty,
-            options.min_sensitivity or 0,
-            options.min_specificity or 0,
-        )
-        self.search = Search(self.bitsets, aim, limits, deadline, options.partitions)
+        self.penalty = auto_penalty(self.bitsets) if options.penalty is None else options.penalty
+        if options.algorithm == "mtdl":
+            self.bitsets = narrow(self.bitsets)
 
     def learn(self) -> Learned:
-        search = self.search
-        draft = (
-            search.greedy() if self.options.search == "greedy" else search.polish(search.sketch())
-        )
-        rule = self.rule(draft)
+        options = self.options
+        minimums = options.min_sensitivity or 0, options.min_specificity or 0
+        search = self.search(options.sensitivity_weight, *minimums)
+        if options.search == "exact":
+            draft, bound = prove(search)
+        else:
+            draft = search.greedy() if options.search == "greedy" else search.refine()
+            bound = search.ceiling
         caught, alarms = self.bitsets.count(self.bitsets.cover(draft))
         if shortfall(search.aim, caught, alarms):
-            raise UnmetMinimum("No rule was found that meets the minimums.", rule)
-        return Learned(rule, search.score(draft), math.nan, self.penalty)
+            raise UnmetMinimum(
+                "No rule was found that meets the minimum. The closest has a sensitivity of "
+                f"{caught / self.totals[0]:.3f} and a specificity of "
+                f"{1 - alarms / self.totals[1]:.3f}. Lower the minimum, or allow a longer rule.",
+                self.rule(draft),
+            )
+        value = search.score(draft)
+        return Learned(self.rule(draft), value, max(0.0, bound - value), self.penalty)
+
+    def search(self, weight: float, *minimums: float) -> Search:
+        options = self.options
+        length = min(options.max_clause_length, options.max_literals)
+        limits = Limits(options.max_clauses, length, options.max_literals)
+        aim = Objective.of(self.totals, weight, self.penalty, *minimums)
+        return Search(self.bitsets, aim, limits, self.deadline, options.partitions)
 
     def rule(self, draft: Draft) -> Rule:
-        clauses = []
-        for places in draft:
+        """The draft in the table's own terms, with its riskiest clause first."""
+        training, clauses = self.training, []
+        for places in sorted(draft):
             events, others = self.bitsets.count(self.bitsets.cover([places]))
             literals = tuple(self.bitsets.literals[place] for place in places)
             support = round((events + others) * self.bitsets.unit)
             clauses.append(Clause(literals, support, events / (events + others)))
-        clauses.sort(key=lambda clause: (-clause.risk, str(clause)))
-        training = self.training
+        clauses.sort(key=lambda clause: -(clause.risk or 0))
         note = getattr(training.table, "attrs", {}).get("note")
         return Rule(clauses, training.outcome, training.classes[training.positive], note)
+
+
+def auto_penalty(bitsets: Bitsets) -> float:
+    """Naming one of L literals takes log L of information, which the rarer class must repay."""
+    rarer = min(bitsets.count(bitsets.rows)) * bitsets.unit
+    return max(AUTO_PENALTY * math.log(max(len(bitsets.literals), 2)) / rarer, LEAST_AUTO_PENALTY)

@@ -36,6 +36,8 @@ class Literal:
     match_case: bool = False
 
     def __post_init__(self) -> None:
+        if not pd.api.types.is_scalar(self.value) or self.value is None:
+            raise InputError(f"In {self}, the value must be a number, a text, true or false.")
         object.__setattr__(self, "op", SPELLINGS.get(self.op, self.op))
         object.__setattr__(self, "value", plain(self.value))
         if self.op not in COMPARISONS:

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
@@ -25,7 +25,7 @@ from immuno_dask.runtime.tasks import map_tasks, share
 Draft = tuple[Places, ...]  # a rule, as the search holds it
 Finder = Callable[[Question, float], Found]
 
-BREADTH = 8
+BREADTH = 6
 # A greedy first clause tends to be too broad, so some starts make false alarms dearer.
 TILTS = (1, 2, 4, 16)
 TILTS_FOR_A_MINIMUM = (1 / 64, 1 / 16, 1 / 4, 1 / 2, 64)
@@ -53,6 +53,11 @@ class Search:
     def out_of_time(self) -> bool:
         return time.time() >= self.deadline
 
+    @property
+    def ceiling(self) -> float:
+        """A score that no rule exceeds: that of one faultless literal, or of no rule."""
+        return max(score(self.aim, self.aim.events, 0, 1), self.score(()))
+
     def score(self, draft: Draft) -> float:
         counts = self.bitsets.count(self.bitsets.cover(draft))
         return score(self.aim, *counts, sum(map(len, draft)))
@@ -60,26 +65,27 @@ class Search:
     def greedy(self) -> Draft:
         """Add the best clause of all until none pays for its literals."""
         self.refuse_if_endless()
-        find, draft = self._full_finder(), ()  # type: tuple[Finder, Draft]
+        find = self._full_finder()
+        draft: Draft = ()
         while grown := self._extend(draft, self.score(draft), find):
             draft = grown
         return draft
 
-    def sketch(self, starts: Iterable[Draft] = ()) -> Draft:
+    def sketch(self) -> Draft:
         """The best rule that quick searches reach from several starts."""
         tilts = TILTS + TILTS_FOR_A_MINIMUM * self.aim.has_minimum
         n_literals, n_words = self.bitsets.bits.shape
         if QUICK_CLAUSES_PER_LITERAL * search_work(n_literals, n_words, 1) > WORK_WORTH_SPREADING:
-            drafts = map_tasks(sketch_rule, tilts, share(self))
-        else:
-            drafts = [sketch_rule(tilt, self) for tilt in tilts]
-        return max([*drafts, *map(self.improve, starts)], key=self.score)
+            return max(map_tasks(sketch_rule, tilts, share(self)), key=self.score)
+        return max((sketch_rule(tilt, self) for tilt in tilts), key=self.score)
 
-    def polish(self, draft: Draft, work: float = POLISH_WORK) -> Draft:
-        """Improve `draft` with full searches, over as many literals as `work` allows."""
-        kept = self._shortlist(draft, work)
+    def refine(self, work: float = POLISH_WORK) -> Draft:
+        """Improve a sketch with full searches, over as many literals as `work` allows."""
+        sketch = self.sketch()
+        kept = self._shortlist(sketch, work)
         narrowed = replace(self, bitsets=self.bitsets.keep(kept))
-        draft = tuple(tuple(map(kept.index, clause)) for clause in draft)
+        draft = tuple(tuple(map(kept.index, clause)) for clause in sketch)
+        draft = max(draft, narrowed.greedy(), key=narrowed.score)
         draft = narrowed.improve(draft, narrowed._full_finder())
         return tuple(tuple(kept[place] for place in clause) for clause in draft)
 
@@ -114,7 +120,7 @@ class Search:
         """`draft` and one more clause, if that scores above `floor`."""
         used = sum(map(len, draft))
         length = min(self.limits.clause_length, self.limits.literals - used)
-        if length < 1 or len(draft) >= self.limits.clauses:
+        if length < 1 or len(draft) >= self.limits.clauses or self.out_of_time:
             return None
         question = Question(self.aim, self.bitsets.cover(draft), used, length, self.deadline)
         clause = find(question, floor).clause
@@ -134,8 +140,8 @@ class Search:
         count, n_words = self.bitsets.bits.shape
         while count > 1 and search_work(count, n_words, self.limits.clause_length) > work:
             count = count * 9 // 10
-        if count == len(self.bitsets.bits):
-            return list(range(count))
+        if count == len(self.bitsets.bits) or self.out_of_time:
+            return list(range(len(self.bitsets.bits)))
         merit = np.zeros(len(self.bitsets.bits))
         for rows in (self.bitsets.rows, self.bitsets.rows & ~self.bitsets.cover(draft)):
             counts = np.array([self.bitsets.count(bits & rows) for bits in self.bitsets.bits])

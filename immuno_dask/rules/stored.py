@@ -16,7 +16,7 @@ FORMAT = 1
 class StoredLiteral(Settings):
     column: str
     op: str
-    value: Value
+    value: Any
     match_case: bool = False
 
     @model_validator(mode="after")
