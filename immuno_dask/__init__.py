@@ -8,6 +8,7 @@ _HOMES = {
     "DNFClassifier": "rules.classifier",
     "InputError": "errors",
     "Model": "models.model",
+    "find_outcomes": "solver.discovery",
     "load_model": "models.files",
     "solve": "solver.solve",
     "Rule": "rules.rule",

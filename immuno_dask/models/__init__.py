@@ -1,0 +1,1 @@
+"""Equations as data: model files, SBML, and the six built-in models."""

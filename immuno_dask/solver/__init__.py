@@ -1,0 +1,1 @@
+"""A model compiled to SIMD kernels. Arrays in, arrays out; nothing here knows of Dask."""
