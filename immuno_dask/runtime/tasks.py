@@ -8,6 +8,8 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any, TypeVar
 from uuid import uuid4
 
+import cloudpickle
+
 from immuno_dask.runtime.progress import progress
 
 if TYPE_CHECKING:
@@ -17,6 +19,7 @@ Result = TypeVar("Result")
 
 # Tasks in flight for each thread. The rest wait here, so the scheduler's memory stays bounded.
 BACKLOG_PER_THREAD = 8
+RESENDABLE_BYTES = 8_000_000
 
 _thread = threading.local()
 
@@ -46,7 +49,12 @@ def thread_count() -> int:
 def share(data: Any) -> Any:
     """Send large `data` to the cluster once. Pass the result to `map_tasks` as a shared value."""
     client = current_client()
-    return client.scatter([data], hash=False)[0] if client else data
+    if client is None:
+        return data
+    if len(cloudpickle.dumps(data)) > RESENDABLE_BYTES:
+        return client.scatter([data], hash=False)[0]
+    # The scheduler keeps this copy, so it outlives any worker.
+    return client.submit(partial(lambda value: value, data), key=f"shared-{uuid4().hex}")
 
 
 def map_tasks(
@@ -73,6 +81,27 @@ def stream_tasks(
         for result in results:
             advance()
             yield result
+
+
+def stream_blocks(array: Any, label: str | None = None) -> Iterator[Any]:
+    """Compute a Dask array, and yield its blocks in the order in which they finish."""
+    with progress(label, array.npartitions) as advance:
+        for block in _blocks(array):
+            advance()
+            yield block
+
+
+def _blocks(array: Any) -> Iterator[Any]:
+    if client := current_client():
+        from distributed import as_completed, futures_of
+
+        for future in as_completed(futures_of(client.persist(array)), loop=client.loop):
+            yield future.result()
+    else:
+        import dask
+
+        scheduler = "synchronous" if _inside_task() else None
+        yield from dask.compute(*array.to_delayed().ravel(), scheduler=scheduler)
 
 
 def _inside_task() -> bool:

@@ -9,12 +9,10 @@ from numpy.typing import ArrayLike
 from immuno_dask.errors import InputError, unknown
 from immuno_dask.models.files import ModelSource, load_model
 from immuno_dask.solver.batch import integrate
+from immuno_dask.solver.checks import check_times, check_tolerance
 from immuno_dask.solver.discovery import find_outcomes
 from immuno_dask.solver.pilot import default_tolerance
 from immuno_dask.solver.system import compiled
-
-MAX_TIMES = 1_000_000
-TOLERANCES = (1e-13, 1e-2)
 
 
 def solve(
@@ -56,27 +54,6 @@ def solve(
     if settle:
         arrays["outcome"] = ("trajectory", solution.outcome, model.outcome_attributes)
     return xr.Dataset(arrays, coords={"time": times})
-
-
-def check_tolerance(tolerance: float | None) -> float | None:
-    if tolerance is not None and not TOLERANCES[0] <= tolerance <= TOLERANCES[1]:
-        raise InputError("tolerance must be between {:g} and {:g}.".format(*TOLERANCES))
-    return tolerance
-
-
-def check_times(times: ArrayLike, name: str = "times") -> np.ndarray:
-    try:
-        checked = np.array(times, dtype=float, ndmin=1)
-    except (TypeError, ValueError):
-        raise InputError(f"{name} must be numbers, not {times!r:.60}.") from None
-    if checked.ndim != 1 or len(checked) > MAX_TIMES:
-        raise InputError(f"{name} must be a flat list of at most {MAX_TIMES:,} numbers.")
-    if len(bad := checked[~(np.isfinite(checked) & (checked >= 0))]):
-        raise InputError(f"{name} must be finite and not negative, unlike {bad[0]:g}.")
-    if len(late := np.flatnonzero(np.diff(checked) <= 0)):
-        earlier, later = checked[late[0] : late[0] + 2]
-        raise InputError(f"{name} must increase, but {later:g} follows {earlier:g}.")
-    return checked
 
 
 def _columns(

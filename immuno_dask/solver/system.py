@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 import sympy
@@ -16,7 +17,15 @@ from immuno_dask.solver.switches import longest_step
 FLOOR = 1e-3  # below this size, a variable's error is absolute
 LOG_ABSOLUTE, LOG_RELATIVE = 0.3, 0.1  # errors in a growth factor are the ones that get amplified
 
-_lock = threading.Lock()
+_lock = threading.RLock()
+
+
+class _once(cached_property):
+    """Two threads must not each compile a Program: the loser's code would be freed while it runs."""
+
+    def __get__(self, instance: Any, owner: Any = None) -> Any:
+        with _lock:
+            return super().__get__(instance, owner)
 
 
 def compiled(model: Model) -> "System":
@@ -59,7 +68,7 @@ class System:
         self.absolute = np.where(self.logged, LOG_ABSOLUTE, self.floors)
         self.relative = np.where(self.logged, LOG_RELATIVE, 1.0)
 
-    @cached_property
+    @_once
     def prepare(self) -> Program:
         """From initial values and parameters, the state, room for the rates, and the constants."""
         state = [
@@ -70,26 +79,26 @@ class System:
         results = [*state, *[0] * self.size, *signs, *self._coefficients]
         return Program(self.variables, self.equations.parameters, results)
 
-    @cached_property
+    @_once
     def plain(self) -> Program:
         """From the state, time and the variables themselves."""
         return Program(self.state, self.constants, [self._sizes.get(x, x) for x in self.state])
 
-    @cached_property
+    @_once
     def derivatives(self) -> Program:
         """The Jacobian of the rates, then their change with time. Zeros are not written."""
         entries = _jacobian(self._rates, self.variables)
         entries |= {self.size**2 + i: rate.diff(TIME) for i, rate in enumerate(self._rates)}
         return Program(self.state, self.constants, entries)
 
-    @cached_property
+    @_once
     def linearised(self) -> Program:
         """The Jacobian and then the rates, in the variables themselves."""
         entries = _jacobian(self._plain_rates, self.variables)
         entries |= dict(enumerate(self._plain_rates, start=self.size**2))
         return Program(self.state, self.constants, entries)
 
-    @cached_property
+    @_once
     def outcome(self) -> Program:
         """From time and the variables, the code of the first outcome whose condition holds."""
         code = sympy.Integer(self.model.labels.index("unresolved"))
@@ -97,11 +106,11 @@ class System:
             code = Where(condition, index, code)
         return Program(self.state, self.constants, [code])
 
-    @cached_property
+    @_once
     def observables(self) -> Program:
         return self._of_variables(self.equations.observables)
 
-    @cached_property
+    @_once
     def initial(self) -> dict[str, Program]:
         return {name: self._of_variables([x]) for name, x in self.equations.initial.items()}
 

@@ -1,0 +1,110 @@
+"""The tasks that workers run on one block. Each owns whole shards, and is harmless to repeat."""
+
+import zlib
+from typing import Any
+
+import numpy as np
+import zarr
+
+from immuno_dask.cube.layout import NOT_COMPUTED, RECORDS, block_arrays
+from immuno_dask.cube.plan import Block, Plan
+from immuno_dask.cube.store import Store
+from immuno_dask.errors import InputError
+from immuno_dask.solver.batch import integrate
+from immuno_dask.solver.system import compiled
+
+
+def simulate_block(block: Block, plan: Plan, store: Store) -> tuple[np.ndarray, bool]:
+    """Return the block's count of each outcome, and whether it had to be solved."""
+    group = open_group(store)
+    record = read_record(group, block.index)
+    if record is not None and _intact(group, block, plan, record):
+        return record[-len(plan.model.labels) :], False
+
+    contents, checksums = _solve(block, plan), []
+    for name, region in _regions(block, plan).items():
+        if region is not None:
+            group[name][region] = contents[name]
+        checksums.append(0 if region is None else _checksum(contents[name]))
+    counts = np.bincount(contents["outcome"].ravel(), minlength=len(plan.model.labels))
+    group[RECORDS][block.index] = [*checksums, *counts]
+    return counts, True
+
+
+def verify_block(block: Block, plan: Plan, store: Store) -> bool:
+    """Whether the block is as its record says. If it is not, its record is withdrawn."""
+    group = open_group(store)
+    record = read_record(group, block.index)
+    if record is not None and (record[0] == NOT_COMPUTED or _intact(group, block, plan, record)):
+        return True
+    group[RECORDS][block.index] = NOT_COMPUTED
+    return False
+
+
+def open_group(store: Store) -> Any:
+    if store.folder and not store.folder.is_dir():
+        raise InputError(f"A worker cannot see {store.folder}. Use a shared disk or an object store.")
+    return zarr.open_group(store.zarr(), mode="r+", use_consolidated=True, zarr_format=3)
+
+
+def read_record(group: Any, index: Any) -> np.ndarray | None:
+    """Checksums and then outcome counts; all −1 if the block is not done, and None if damaged."""
+    return read_part(group[RECORDS], index)
+
+
+def read_part(array: zarr.Array, region: Any) -> np.ndarray | None:
+    try:
+        return np.asarray(array[region])
+    except (ValueError, RuntimeError):  # a checksum failed, or a shard is cut short
+        return None
+
+
+def _intact(group: Any, block: Block, plan: Plan, record: np.ndarray) -> bool:
+    if record[0] == NOT_COMPUTED:
+        return False
+    for (name, region), checksum in zip(_regions(block, plan).items(), record, strict=False):
+        if region is not None and ((x := read_part(group[name], region)) is None or _checksum(x) != checksum):
+            return False
+    return True
+
+
+def _regions(block: Block, plan: Plan) -> dict[str, Any]:
+    """The block's part of each array. Shared inputs belong to the first block that uses them."""
+    regions: dict[str, Any] = dict.fromkeys(block_arrays(plan), (block.patients, block.ics))
+    regions["parameters"] = block.patients if block.index[1] == 0 else None
+    if not plan.population.paired:
+        regions["initial"] = block.ics if block.index[0] == 0 else None
+    return regions
+
+
+def _checksum(values: np.ndarray) -> int:
+    # NaN has many bit patterns, and a chunk of nothing but NaN is not stored at all.
+    if values.dtype.kind == "f" and np.isnan(values.min(initial=0)):
+        values = np.where(np.isnan(values), np.nan, values)
+    return zlib.crc32(np.ascontiguousarray(np.moveaxis(values, -1, 0)).data)
+
+
+def _solve(block: Block, plan: Plan) -> dict[str, np.ndarray]:
+    model, population = plan.model, plan.population
+    patients, ics = (np.arange(each.start, each.stop) for each in (block.patients, block.ics))
+    parameters = population.parameters(model, patients, block.parameters)
+    initial = population.initial(model, patients, ics, block.initial)
+    shape, count = (len(patients), len(ics)), len(patients) * len(ics)
+    solution = integrate(
+        compiled(model),
+        np.repeat(parameters, len(ics), axis=0),
+        np.broadcast_to(initial, (*shape, len(model.variables))).reshape(count, -1),
+        np.array(plan.times, dtype=float),
+        settle=True,
+        tolerance=plan.tolerance,
+    )
+    contents = {"parameters": parameters, "initial": initial, "outcome": solution.outcome.reshape(shape)}
+    for array, values in zip(model.array_names.values(), solution.values, strict=True):
+        by_time = as_stored(values.T)  # each time is a chunk of its own
+        contents[array] = np.moveaxis(by_time.reshape(len(plan.times), *shape), 0, -1)
+    return contents
+
+
+def as_stored(values: np.ndarray) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        return values.astype(np.float32, order="C")

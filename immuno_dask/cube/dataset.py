@@ -1,0 +1,98 @@
+"""A cube as an xarray Dataset."""
+
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from os import PathLike
+from typing import Self
+
+import numpy as np
+import xarray as xr
+
+from immuno_dask.cube.plan import Plan
+from immuno_dask.cube.store import Store
+from immuno_dask.errors import InputError
+from immuno_dask.models.model import Model
+
+CubeSource = xr.Dataset | str | PathLike[str]
+REPAIR = "Run the simulation again with the same settings: it solves only what is missing."
+
+
+def open_cube(store: str | PathLike[str]) -> xr.Dataset:
+    """Open a cube lazily. It is a plain Dataset, with NaN and −1 where it is not yet computed."""
+    place = Store(store)
+    patients, ics = place.plan().block
+    with reporting_damage():
+        chunks = {"patient": patients, "ic": ics, "time": 1}
+        return xr.open_zarr(place.zarr(read_only=True), chunks=chunks, zarr_format=3)
+
+
+def model_of(cube: xr.Dataset) -> Model:
+    """The model that a cube was made from."""
+    return Plan.from_attributes(cube.attrs, "This Dataset").model
+
+
+def damaged(what: str) -> InputError:
+    return InputError(f"The cube is damaged: {what}. {REPAIR}")
+
+
+@contextmanager
+def reporting_damage() -> Iterator[None]:
+    """Turn Zarr's failure to decode a chunk into a message."""
+    try:
+        yield
+    except (ValueError, RuntimeError) as error:
+        modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(error.__traceback__))
+        if any(module.startswith("zarr.") for module in modules):
+            raise damaged("a chunk fails its checksum") from error
+        raise
+
+
+@dataclass(frozen=True)
+class Cube:
+    """A finished cube, or a selection of its patients and ics, ready for analysis."""
+
+    dataset: xr.Dataset
+    plan: Plan
+
+    @classmethod
+    def of(cls, source: "CubeSource | Cube") -> Self:
+        if isinstance(source, cls):
+            return source
+        dataset = source if isinstance(source, xr.Dataset) else open_cube(source)  # type: ignore[arg-type]
+        plan = Plan.from_attributes(dataset.attrs, "This Dataset")
+        if not dataset.attrs.get("complete"):
+            raise InputError(f"The cube is incomplete. {REPAIR}")
+        for name in ("outcome", "parameters", "initial"):
+            if name not in dataset:
+                raise InputError(f"This selection of the cube has lost its {name!r} array.")
+        for dimension in ("patient", "ic"):
+            if dimension not in dataset.dims or not dataset.sizes[dimension]:
+                raise InputError(f"Keep the cube's {dimension} dimension: select a list or a slice.")
+            if (dataset[dimension] < 0).any():
+                raise damaged(f"its {dimension} numbers are missing")
+        if "time" not in dataset.dims:  # a single time was selected
+            timed = [name for name in plan.model.array_names.values() if name in dataset]
+            dataset = dataset.drop_vars([*timed, "time"], errors="ignore")
+        return cls(dataset, plan)
+
+    @property
+    def model(self) -> Model:
+        return self.plan.model
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.dataset.sizes["patient"], self.dataset.sizes["ic"]
+
+    @property
+    def paired(self) -> bool:
+        return self.plan.population.paired
+
+    def seed(self, given: int | None) -> int:
+        return self.plan.population.seed if given is None else given
+
+    def stored(self, times: tuple[float, ...], names: tuple[str, ...]) -> np.ndarray:
+        """Which of `times` can be read for all of `names`."""
+        present = all(self.model.array_names[name] in self.dataset for name in names)
+        return np.isin(times, self.dataset.indexes.get("time", ()) if present else ())
