@@ -10,6 +10,7 @@ The peers need an older NumPy, so run them from an environment of their own:
 
 import argparse
 import warnings
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -37,13 +38,15 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("learners", nargs="+", choices=["immuno-dask", *PEERS])
     parser.add_argument("--tables", nargs="+", choices=TABLES, default=list(TABLES))
+    parser.add_argument("--repeats", type=int, default=1, help="shuffles of the folds")
     arguments = parser.parse_args()
     print("| learner |", " | ".join(arguments.tables), "| mean |")
     for learner in arguments.learners:
         means = []
         for table in arguments.tables:
             results = []
-            for train, y, test, truth in folds(table, arguments.folder):
+            shuffles = (folds(table, arguments.folder, seed) for seed in range(arguments.repeats))
+            for train, y, test, truth in chain.from_iterable(shuffles):
                 predicted, literals = held_out(learner, train, y, test)
                 results.append((balanced_accuracy_score(truth, predicted), literals))
             means.append(np.mean(results, axis=0))

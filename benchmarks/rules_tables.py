@@ -5,14 +5,60 @@ from pathlib import Path
 import pandas as pd
 from sklearn.model_selection import StratifiedKFold
 
-SUPPORT2 = (
-    "age sex race dzgroup dzclass num.co scoma sps aps hday diabetes dementia ca meanbp "
-    "wblc hrt resp temp pafi alb bili crea sod ph glucose bun urine adlsc"
-).split()
-STROKE = (
-    "RDELAY RCONSC SEX AGE RSLEEP RATRIAL RCT RVISINF RHEP24 RASP3 RSBP RDEF1 RDEF2 RDEF3 RDEF4 "
-    "RDEF5 RDEF6 RDEF7 RDEF8 STYPE RXASP RXHEP"
-).split()
+SUPPORT2 = [
+    "age",
+    "sex",
+    "race",
+    "dzgroup",
+    "dzclass",
+    "num.co",
+    "scoma",
+    "sps",
+    "aps",
+    "hday",
+    "diabetes",
+    "dementia",
+    "ca",
+    "meanbp",
+    "wblc",
+    "hrt",
+    "resp",
+    "temp",
+    "pafi",
+    "alb",
+    "bili",
+    "crea",
+    "sod",
+    "ph",
+    "glucose",
+    "bun",
+    "urine",
+    "adlsc",
+]
+STROKE = [
+    "RDELAY",
+    "RCONSC",
+    "SEX",
+    "AGE",
+    "RSLEEP",
+    "RATRIAL",
+    "RCT",
+    "RVISINF",
+    "RHEP24",
+    "RASP3",
+    "RSBP",
+    "RDEF1",
+    "RDEF2",
+    "RDEF3",
+    "RDEF4",
+    "RDEF5",
+    "RDEF6",
+    "RDEF7",
+    "RDEF8",
+    "STYPE",
+    "RXASP",
+    "RXHEP",
+]
 
 
 def support2(folder: Path):

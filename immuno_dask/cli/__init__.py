@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from immuno_dask.cli import rules
 from immuno_dask.errors import InputError
 
 app = typer.Typer(
@@ -13,6 +14,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.add_typer(rules.app, name="rules")
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -9,10 +9,10 @@ import pandas as pd
 
 from immuno_dask.errors import InputError
 from immuno_dask.rules.literal import Column, Literal, Value
+from immuno_dask.tables.audit import MIN_LABELS_OF_AN_ID, is_free_text
 
 QUARTILES = 4
 MAX_CATEGORIES = 50  # the commonest are offered
-MIN_LABELS_OF_AN_ID = 20
 MAX_DIGITS = 12
 SLACK = 0.05  # a cut may move by this share of a bin's rows to reach a rounder number
 OPERATORS = {None: (">", "<="), "high": (">",), "low": ("<=",)}
@@ -58,10 +58,6 @@ def holds_numbers(column: Column) -> bool:
     if column.is_numeric or isinstance(column.series.dtype, pd.CategoricalDtype):
         return column.is_numeric
     return not any(isinstance(level, str) for level in column.levels()[1])
-
-
-def looks_like_id(n_labels: int, n_rows: int) -> bool:
-    return n_labels >= MIN_LABELS_OF_AN_ID and 2 * n_labels > n_rows
 
 
 def tally(column: Column, weights: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
@@ -122,7 +118,7 @@ def _categories(column: Column, weights: np.ndarray | None) -> list[Literal]:
 def _refuse_free_text(column: Column, levels: list[Value]) -> None:
     if len(levels) < MIN_LABELS_OF_AN_ID or isinstance(column.series.dtype, pd.CategoricalDtype):
         return
-    if looks_like_id(len(levels), int(column.known.sum())) or _mostly_numbers(levels):
+    if is_free_text(len(levels), int(column.known.sum())) or _mostly_numbers(levels):
         raise InputError(
             f"{column.name!r} holds {len(levels):,} different texts, such as {str(levels[0])!r}. "
             "If it is an id, leave it out. If it holds numbers, convert it, as read_table does."

@@ -1,4 +1,4 @@
-"""The scikit-learn estimator."""
+"""The scikit-learn estimators."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
@@ -7,12 +7,33 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
+from immuno_dask.rules.family import WEIGHTS, Family
 from immuno_dask.rules.learner import Learner
 from immuno_dask.rules.options import Options
 from immuno_dask.rules.training import Training, read_features
 
 
-class DNFClassifier(ClassifierMixin, BaseEstimator):
+class _RawTableClassifier(ClassifierMixin, BaseEstimator):
+    def _start(self, settings: "DNFClassifier", X: Any, y: Any, weights: Any) -> Learner:
+        entries = settings.get_params()
+        positive = entries.pop("pos_label")
+        options = Options.check(entries)
+        training = Training.of(read_features(self, X), y, weights, positive)
+        self.classes_, self._positive = training.classes, training.positive
+        return Learner(training, options)
+
+    def _table(self, X: Any) -> Any:
+        check_is_fitted(self)
+        return read_features(self, X, reset=False)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
+        return tags
+
+
+class DNFClassifier(_RawTableClassifier):
     """Learns a short OR of ANDs from a raw table, with numbers, categories and gaps.
 
     It maximises w·sensitivity + (1 − w)·specificity − penalty × literals, within the limits.
@@ -79,9 +100,8 @@ class DNFClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """`X` is a pandas or Dask DataFrame, or an array. Whole weights count as repeated rows."""
-        learner = self._learner(read_features(self, X), y, sample_weight)
+        learner = self._start(self, X, y, sample_weight)
         self.rule_, self.objective_, self.gap_, self.penalty_ = learner.learn()
-        self.classes_, self._positive = learner.training.classes, learner.training.positive
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -90,21 +110,48 @@ class DNFClassifier(ClassifierMixin, BaseEstimator):
         return self.classes_[(scores > 0).astype(int)]
 
     def decision_function(self, X: Any) -> np.ndarray:
-        """Above 0 for `classes_[1]`, and further from 0 the higher the risk of a clause that fired."""
-        check_is_fitted(self)
-        fired = self.rule_.fired(read_features(self, X, reset=False))
+        """Above 0 for `classes_[1]`. Among flagged rows, a riskier clause is further from 0."""
+        table = self._table(X)
+        fired = self.rule_.fired(table)
         risks = np.array([1 + (clause.risk or 0) for clause in self.rule_.clauses])
         scores = (fired * risks).max(axis=1, initial=0) - 0.5
         return scores if self._positive else -scores
 
-    def _learner(self, table: Any, y: Any, weights: Any) -> Learner:
-        settings = self.get_params()
-        positive = settings.pop("pos_label")
-        options = Options.check(settings)
-        return Learner(Training.of(table, y, weights, positive), options)
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
-        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
-        return tags
+class RuleFamily(_RawTableClassifier):
+    """A rule for each sensitivity weight, with the other settings of `classifier`.
+
+    Its minimums do not apply. Unless its search is "greedy", each rule comes from the quick stage
+    of "refine". `rules_` maps each weight to its `Rule`.
+    """
+
+    def __init__(
+        self, classifier: DNFClassifier | None = None, weights: Sequence[float] = WEIGHTS
+    ) -> None:
+        self.classifier = classifier
+        self.weights = weights
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        learner = self._start(self.classifier or DNFClassifier(), X, y, sample_weight)
+        self.family_ = Family.learn(learner, self.weights)
+        self.rules_ = self.family_.rules
+        return self
+
+    def fired(self, X: Any) -> np.ndarray:
+        """Whether each row (first axis) meets each rule (second axis)."""
+        table = self._table(X)
+        return self.family_.fired(table)
+
+    def risk(self, X: Any) -> np.ndarray:
+        """The chance of the event, which rises with the number of rules that a row meets."""
+        fired = self.fired(X)
+        return self.family_.risk(fired)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        risk = self.risk(X)
+        return np.column_stack([1 - risk, risk] if self._positive else [risk, 1 - risk])
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The likelier outcome."""
+        likelier = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likelier]

@@ -2,7 +2,7 @@
 
 import math
 import time
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from immuno_dask.errors import InputError
 from immuno_dask.rules.bitsets import Bitsets, pack
@@ -13,6 +13,7 @@ from immuno_dask.rules.options import Options
 from immuno_dask.rules.rule import Clause, Rule
 from immuno_dask.rules.search import Draft, Limits, Search
 from immuno_dask.rules.training import Training
+from immuno_dask.tables.cohort import Cohort
 
 AUTO_PENALTY = 0.22
 LEAST_AUTO_PENALTY = 0.0002
@@ -21,9 +22,12 @@ LEAST_AUTO_PENALTY = 0.0002
 class UnmetMinimum(InputError):
     """No rule was found that meets the minimums. `rule` is the one that came closest."""
 
-    def __init__(self, message: str, rule: Rule | None = None) -> None:
-        super().__init__(message)
+    def __init__(self, message: str, rule: Rule) -> None:
+        super().__init__(message, rule)  # both, so that it can come back from a worker
         self.rule = rule
+
+    def __str__(self) -> str:
+        return self.args[0]
 
 
 class Learned(NamedTuple):
@@ -38,13 +42,21 @@ class Learner:
 
     def __init__(self, training: Training, options: Options) -> None:
         self.training, self.options = training, options
-        self.deadline = time.time() + (options.time_limit or math.inf)
+        self.restart_clock()
         vocabulary = options.vocabulary(training.table.columns)
         self.bitsets = pack(training.table, training.events, training.weights, vocabulary)
         self.totals = self.bitsets.count(self.bitsets.rows)
         self.penalty = auto_penalty(self.bitsets) if options.penalty is None else options.penalty
         if options.algorithm == "mtdl":
             self.bitsets = narrow(self.bitsets)
+
+    @classmethod
+    def of(cls, cohort: Cohort, options: Options) -> Self:
+        training = Training.of(cohort.features, cohort.labels, pos_label=cohort.positive)
+        return cls(training, options.within(cohort.features.columns))
+
+    def restart_clock(self) -> None:
+        self.deadline = time.time() + (self.options.time_limit or math.inf)
 
     def learn(self) -> Learned:
         options = self.options
@@ -66,11 +78,12 @@ class Learner:
         value = search.score(draft)
         return Learned(self.rule(draft), value, max(0.0, bound - value), self.penalty)
 
-    def search(self, weight: float, *minimums: float) -> Search:
+    def search(self, weight: float, *minimums: float, penalty: float | None = None) -> Search:
         options = self.options
         length = min(options.max_clause_length, options.max_literals)
         limits = Limits(options.max_clauses, length, options.max_literals)
-        aim = Objective.of(self.totals, weight, self.penalty, *minimums)
+        penalty = self.penalty if penalty is None else penalty
+        aim = Objective.of(self.totals, weight, penalty, *minimums)
         return Search(self.bitsets, aim, limits, self.deadline, options.partitions)
 
     def rule(self, draft: Draft) -> Rule:

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from immuno_dask.errors import InputError, unknown
+from immuno_dask.tables.layout import refuse_repeats
 
 Value = bool | int | float | str
 
@@ -136,8 +137,7 @@ def as_frame(table: Any) -> pd.DataFrame:
         table = pd.DataFrame(table).infer_objects().add_prefix("x")
     if table.columns.inferred_type != "string":
         table = table.rename(columns=str)
-    if table.columns.has_duplicates:
-        raise InputError(f"Two columns are named {table.columns[table.columns.duplicated()][0]!r}.")
+    refuse_repeats(table.columns)
     return table
 
 

@@ -108,6 +108,10 @@ class Rule:
         verdicts = pd.arrays.BooleanArray(yes, possible.any(axis=1) & ~yes)
         return pd.Series(verdicts, table.index, name=self.outcome)
 
+    def flags(self, table: Any) -> np.ndarray:
+        """Like `decide`, with undetermined as False."""
+        return self.fired(table).any(axis=1)
+
     def fired(self, table: Any) -> np.ndarray:
         """Whether each row (first axis) meets each clause (second axis)."""
         return self._weigh(as_frame(table))[0]

@@ -8,7 +8,7 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
-from distributed import get_task_stream
+from distributed import Client, get_task_stream
 from sklearn.metrics import recall_score, roc_auc_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.multiclass import OneVsRestClassifier
@@ -185,7 +185,7 @@ def test_a_cluster_finds_the_same_rule(patients, cluster):
     options = {"max_clauses": 2, "search": "exact"}
     weights = 1 + X.age % 3
     alone = DNFClassifier(**options).fit(X, y, weights).rule_
-    with cluster.get_client() as client, get_task_stream(client) as stream:
+    with Client(cluster) as client, get_task_stream(client) as stream:
         spread = dd.from_pandas(X.assign(died=y), npartitions=4)
         model = DNFClassifier(**options, partitions=4)
         model.fit(spread.drop(columns="died"), spread.died, weights)

@@ -1,0 +1,228 @@
+"""`immuno-dask rules`: from a table of patients to a rule, its validation and its use."""
+
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from immuno_dask.cli.options import Cluster, Json, Workers, comma_list, print_result
+from immuno_dask.errors import InputError
+
+app = typer.Typer(help="Learn, validate and apply short clinical rules.", no_args_is_help=True)
+
+
+def _option(kind: Any, help: str, metavar: str | None = None) -> Any:
+    return Annotated[kind | None, typer.Option(help=help, metavar=metavar)]
+
+
+Table = Annotated[Path, typer.Argument(help="A table of patients, or a study file (.toml).")]
+RuleFile = Annotated[Path, typer.Argument(help="A rule file.")]
+Outcome = _option(str, "The column to predict, or one outcome of a study file.", "COLUMN")
+Positive = _option(str, "The outcome's value that is the event.", "VALUE")
+Exclude = _option(str, "Columns to leave out. * is a wildcard.", "A,B")
+Features = _option(str, "The only columns to use.", "A,B")
+Categorical = _option(str, "Columns whose numbers are codes.", "A,B")
+Allow = _option(str, "Columns to use although they look like an id or a leak.", "A,B")
+Patient = _option(str, "The column that says whose row it is.", "COLUMN")
+Site = _option(str, "The column of hospitals, some of which are held out.", "COLUMN")
+Sheet = _option(str, "A workbook's sheet. Default: the largest.", "NAME")
+Decimal = _option(str, "The decimal mark, where the file leaves it in doubt.", ".|,")
+MaxLiterals = _option(int, "The most conditions in the rule. Default: 12.")
+MaxClauses = _option(int, "The most clauses. Default: 5.")
+ClauseLength = _option(int, "The most conditions in a clause. Default: 3.")
+MinSensitivity = _option(float, "The least sensitivity on the training rows.")
+MinSpecificity = _option(float, "The least specificity on the training rows.")
+Search = _option(str, "Default: refine.", "greedy|refine|exact")
+TimeLimit = _option(float, "Seconds for each search.")
+Folds = _option(int, "Default: 10.")
+Seed = _option(int, "Default: 0.")
+OutFile = _option(Path, "A new file to write.")
+
+
+@app.command()
+def fit(
+    context: typer.Context,
+    table: Table,
+    outcome: Outcome = None,
+    positive: Positive = None,
+    exclude: Exclude = None,
+    features: Features = None,
+    categorical: Categorical = None,
+    allow: Allow = None,
+    sheet: Sheet = None,
+    decimal: Decimal = None,
+    max_literals: MaxLiterals = None,
+    max_clauses: MaxClauses = None,
+    max_clause_length: ClauseLength = None,
+    min_sensitivity: MinSensitivity = None,
+    min_specificity: MinSpecificity = None,
+    search: Search = None,
+    time_limit: TimeLimit = None,
+    out: OutFile = None,
+    cluster: Cluster = None,
+    workers: Workers = None,
+    as_json: Json = False,
+) -> None:
+    """Learn a rule from every row of a table."""
+    from immuno_dask.studies.clinical import Plan
+
+    _refuse_to_overwrite(out)
+    plan = Plan(table, **_study_entries(context))
+    with _connect(cluster, workers) if cluster or workers else nullcontext():
+        learned = plan.fit()
+    events, flags = plan.lead.events, learned.rule.flags(plan.lead.features)
+    fitted = {"sensitivity": flags[events].mean(), "specificity": 1 - flags[~events].mean()}
+    lines = [
+        str(learned.rule),
+        "On these same rows: sensitivity {sensitivity:.2f}, specificity {specificity:.2f}. "
+        "`rules validate` estimates them for new patients.".format(**fitted),
+    ]
+    if plan.study.rule.search == "exact":
+        proof = f"Another rule could score up to {learned.gap:.4f} more."
+        lines.append(proof if learned.gap else "No rule within these limits scores higher.")
+    if out:
+        learned.rule.save(out)
+    data = {"rule": learned.rule.to_dict(), "rows": len(events), "events": events.sum()}
+    print_result("\n".join(lines), data | {"training": fitted, "gap": learned.gap}, as_json)
+
+
+@app.command()
+def validate(
+    context: typer.Context,
+    table: Table,
+    out: Annotated[Path, typer.Option(help="A new folder for the report, rules and cards.")],
+    outcome: Outcome = None,
+    positive: Positive = None,
+    exclude: Exclude = None,
+    features: Features = None,
+    categorical: Categorical = None,
+    allow: Allow = None,
+    patient: Patient = None,
+    site: Site = None,
+    sheet: Sheet = None,
+    decimal: Decimal = None,
+    max_literals: MaxLiterals = None,
+    max_clauses: MaxClauses = None,
+    max_clause_length: ClauseLength = None,
+    min_sensitivity: MinSensitivity = None,
+    min_specificity: MinSpecificity = None,
+    search: Search = None,
+    time_limit: TimeLimit = None,
+    folds: Folds = None,
+    seed: Seed = None,
+    cluster: Cluster = None,
+    workers: Workers = None,
+    as_json: Json = False,
+) -> None:
+    """Test the rule on unseen patients, beside seven other classifiers, and write a report."""
+    from immuno_dask.report.clinical import save_clinical_report
+    from immuno_dask.studies.clinical import Plan
+
+    if not (out.is_dir() and not any(out.iterdir())):
+        _refuse_to_overwrite(out)
+    plan = Plan(table, **_study_entries(context))
+    out.mkdir(parents=True, exist_ok=True)
+    with _connect(cluster, workers):
+        results = plan.validate()
+    report = save_clinical_report(results, out)
+    data = {"rule": results.rule.to_dict(), "metrics": results.metrics().to_dict("records")}
+    print_result(f"{results}\n\nReport: {report}", data | {"report": str(report)}, as_json)
+
+
+@app.command()
+def apply(
+    context: typer.Context,
+    rule: RuleFile,
+    table: Table,
+    study: Annotated[Path | None, typer.Option(help="Prepare the table as this file says.")] = None,
+    sheet: Sheet = None,
+    decimal: Decimal = None,
+    out: OutFile = None,
+    as_json: Json = False,
+) -> None:
+    """Give each row of a table its verdict, as CSV: yes, no or undetermined."""
+    from immuno_dask.rules.rule import Rule
+    from immuno_dask.runtime.progress import announce
+    from immuno_dask.studies.clinical import apply_rule
+    from immuno_dask.tables.write import to_csv
+
+    _refuse_to_overwrite(out)
+    entries = _study_entries(context) | ({"table": table, "sheet": sheet} if study else {})
+    loaded = Rule.load(rule)
+    decided = apply_rule(loaded, study or table, **entries)
+    counts = decided.iloc[:, -3].value_counts()
+    tally = ", ".join(f"{count:,} {verdict}" for verdict, count in counts.items())
+    announce(f"{loaded.prediction}: {tally}. {loaded.note or ''}")
+    text = decided.to_json(orient="records", date_format="iso") if as_json else to_csv(decided)
+    _deliver(text, out)
+
+
+@app.command()
+def export(
+    rule: RuleFile,
+    form: Annotated[Literal["text", "csv", "sql", "card"], typer.Option("--as")] = "text",
+    out: OutFile = None,
+) -> None:
+    """Write a rule as text, a table, an SQL condition or a bedside card."""
+    from immuno_dask.rules.rule import Rule
+    from immuno_dask.tables.write import to_csv
+
+    _refuse_to_overwrite(out)
+    loaded = Rule.load(rule)
+    if form == "card":
+        from immuno_dask.report.clinical_card import card_page
+
+        _deliver(card_page(loaded), out)
+    else:
+        _deliver(
+            {"text": str(loaded), "csv": to_csv(loaded.to_frame()), "sql": loaded.to_sql()}[form],
+            out,
+        )
+
+
+@app.command()
+def example(folder: Annotated[Path, typer.Argument(help="A new folder.")]) -> None:
+    """Write a synthetic cohort and its study file, to try the other commands on."""
+    from immuno_dask.studies.clinical_example import write_example
+
+    _refuse_to_overwrite(folder)
+    study = write_example(folder)
+    print(
+        f"Wrote a synthetic cohort. Next: immuno-dask rules validate {study} --out {folder / 'results'}"
+    )
+
+
+def _study_entries(context: typer.Context) -> dict[str, Any]:
+    """The options that were given, as the entries of a study file."""
+    from immuno_dask.rules.options import Options
+    from immuno_dask.validation.settings import Protocol
+
+    given = {name: value for name, value in context.params.items() if value is not None}
+    texts = ("outcome", "positive", "patient", "site", "sheet", "decimal")
+    lists = ("exclude", "features", "categorical", "allow")
+    return {
+        **{name: given[name] for name in texts if name in given},
+        **{name: comma_list(given[name]) for name in lists if name in given},
+        "rule": {name: given[name] for name in Options.model_fields if name in given},
+        "validation": {name: given[name] for name in Protocol.model_fields if name in given},
+    }
+
+
+def _connect(cluster: str | None, workers: int | None) -> AbstractContextManager:
+    from immuno_dask.runtime.clusters import connect
+
+    return connect(cluster, workers)
+
+
+def _refuse_to_overwrite(path: Path | None) -> None:
+    if path and path.exists():
+        raise InputError(f"{path} already exists. Choose another name, or remove it first.")
+
+
+def _deliver(text: str, out: Path | None) -> None:
+    text = text.removesuffix("\n") + "\n"
+    if out:
+        out.write_text(text, encoding="utf-8")
+    else:
+        print(text, end="")

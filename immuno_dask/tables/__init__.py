@@ -1,0 +1,1 @@
+"""Patient tables: read from files, reshaped, and made from a cube."""

@@ -1,0 +1,1 @@
+"""How well a rule predicts for patients it has not seen, beside other classifiers."""
