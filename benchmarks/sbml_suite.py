@@ -1,6 +1,6 @@
 """Run the time-course cases of the SBML Test Suite, and count passes, refusals and wrong answers.
 
-    python benchmarks/sbml_suite.py FOLDER    # holds index.csv and one folder a case
+python benchmarks/sbml_suite.py FOLDER    # holds index.csv and one folder a case
 """
 
 import sys

@@ -18,7 +18,7 @@ routine: Any = numba.njit(**_PART)
 inline: Any = numba.njit(**_PART, forceinline=True)
 
 
-def kernel(function: Callable | None = None, *, signature: str | None = None) -> Any:
+def kernel(function: Callable | None = None, *, signature: tuple | None = None) -> Any:
     """Compile an entry point, and keep the result on disk if there is a folder to write to.
 
     With a `signature`, one version serves every memory layout, and is compiled at once.

@@ -1,11 +1,13 @@
 """Thin commands over the library. Each imports its work when run, so that --help is instant."""
 
+import signal
 import sys
 
 import typer
 
-from immuno_dask.cli import rules
+from immuno_dask.cli import analysis, cubes, rules, study
 from immuno_dask.errors import InputError
+from immuno_dask.runtime.progress import show_progress
 
 app = typer.Typer(
     help="How early, how surely, and with how simple a rule can a patient's outcome be predicted?",
@@ -14,15 +16,19 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+for _command in (study.run, cubes.simulate, cubes.status, analysis.prognose, analysis.earliest):
+    app.command()(_command)
 app.add_typer(rules.app, name="rules")
 
 
 def main(arguments: list[str] | None = None) -> None:
-    from immuno_dask.runtime.progress import show_progress
-
+    # A batch system stops a job with SIGTERM. Treat it as Ctrl-C, so that our own jobs are cancelled.
+    usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with show_progress():
             app(arguments, prog_name="immuno-dask")
     except (InputError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
+    finally:
+        signal.signal(signal.SIGTERM, usual)

@@ -43,7 +43,9 @@ def verify_block(block: Block, plan: Plan, store: Store) -> bool:
 
 def open_group(store: Store) -> Any:
     if store.folder and not store.folder.is_dir():
-        raise InputError(f"A worker cannot see {store.folder}. Use a shared disk or an object store.")
+        raise InputError(
+            f"A worker cannot see {store.folder}. Use a shared disk or an object store."
+        )
     return zarr.open_group(store.zarr(), mode="r+", use_consolidated=True, zarr_format=3)
 
 
@@ -63,7 +65,9 @@ def _intact(group: Any, block: Block, plan: Plan, record: np.ndarray) -> bool:
     if record[0] == NOT_COMPUTED:
         return False
     for (name, region), checksum in zip(_regions(block, plan).items(), record, strict=False):
-        if region is not None and ((x := read_part(group[name], region)) is None or _checksum(x) != checksum):
+        if region is not None and (
+            (x := read_part(group[name], region)) is None or _checksum(x) != checksum
+        ):
             return False
     return True
 
@@ -98,7 +102,11 @@ def _solve(block: Block, plan: Plan) -> dict[str, np.ndarray]:
         settle=True,
         tolerance=plan.tolerance,
     )
-    contents = {"parameters": parameters, "initial": initial, "outcome": solution.outcome.reshape(shape)}
+    contents = {
+        "parameters": parameters,
+        "initial": initial,
+        "outcome": solution.outcome.reshape(shape),
+    }
     for array, values in zip(model.array_names.values(), solution.values, strict=True):
         by_time = as_stored(values.T)  # each time is a chunk of its own
         contents[array] = np.moveaxis(by_time.reshape(len(plan.times), *shape), 0, -1)

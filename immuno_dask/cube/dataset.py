@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from os import PathLike
-from typing import Self
+from uuid import uuid4
 
 import numpy as np
 import xarray as xr
@@ -15,7 +15,6 @@ from immuno_dask.cube.store import Store
 from immuno_dask.errors import InputError
 from immuno_dask.models.model import Model
 
-CubeSource = xr.Dataset | str | PathLike[str]
 REPAIR = "Run the simulation again with the same settings: it solves only what is missing."
 
 
@@ -24,8 +23,9 @@ def open_cube(store: str | PathLike[str]) -> xr.Dataset:
     place = Store(store)
     patients, ics = place.plan().block
     with reporting_damage():
-        chunks = {"patient": patients, "ic": ics, "time": 1}
-        return xr.open_zarr(place.zarr(read_only=True), chunks=chunks, zarr_format=3)
+        dataset = xr.open_zarr(place.zarr(read_only=True), chunks=None, zarr_format=3)
+    # One time a chunk, though a shard holds them all: a slice then reads only itself.
+    return dataset.chunk(patient=patients, ic=ics, time=1, token=uuid4().hex)
 
 
 def model_of(cube: xr.Dataset) -> Model:
@@ -43,7 +43,10 @@ def reporting_damage() -> Iterator[None]:
     try:
         yield
     except (ValueError, RuntimeError) as error:
-        modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(error.__traceback__))
+        modules = (
+            frame.f_globals.get("__name__", "")
+            for frame, _ in traceback.walk_tb(error.__traceback__)
+        )
         if any(module.startswith("zarr.") for module in modules):
             raise damaged("a chunk fails its checksum") from error
         raise
@@ -57,10 +60,10 @@ class Cube:
     plan: Plan
 
     @classmethod
-    def of(cls, source: "CubeSource | Cube") -> Self:
-        if isinstance(source, cls):
+    def of(cls, source: "CubeSource") -> "Cube":
+        if isinstance(source, Cube):
             return source
-        dataset = source if isinstance(source, xr.Dataset) else open_cube(source)  # type: ignore[arg-type]
+        dataset = source if isinstance(source, xr.Dataset) else open_cube(source)
         plan = Plan.from_attributes(dataset.attrs, "This Dataset")
         if not dataset.attrs.get("complete"):
             raise InputError(f"The cube is incomplete. {REPAIR}")
@@ -69,7 +72,9 @@ class Cube:
                 raise InputError(f"This selection of the cube has lost its {name!r} array.")
         for dimension in ("patient", "ic"):
             if dimension not in dataset.dims or not dataset.sizes[dimension]:
-                raise InputError(f"Keep the cube's {dimension} dimension: select a list or a slice.")
+                raise InputError(
+                    f"Keep the cube's {dimension} dimension: select a list or a slice."
+                )
             if (dataset[dimension] < 0).any():
                 raise damaged(f"its {dimension} numbers are missing")
         if "time" not in dataset.dims:  # a single time was selected
@@ -96,3 +101,6 @@ class Cube:
         """Which of `times` can be read for all of `names`."""
         present = all(self.model.array_names[name] in self.dataset for name in names)
         return np.isin(times, self.dataset.indexes.get("time", ()) if present else ())
+
+
+CubeSource = xr.Dataset | str | PathLike[str] | Cube

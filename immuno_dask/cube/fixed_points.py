@@ -46,7 +46,9 @@ def fixed_points(
     left = np.isfinite(points).all(axis=1)
     while left.any():
         first = left.argmax()
-        same = left & np.isclose(points, points[first], SAME, SAME * compiled(model).floors).all(axis=1)
+        same = left & np.isclose(points, points[first], SAME, SAME * compiled(model).floors).all(
+            axis=1
+        )
         rows.append((solution.outcome[first], *points[first], same[:STARTS].mean()))
         left &= ~same
     return pd.DataFrame(

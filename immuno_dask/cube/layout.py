@@ -16,7 +16,12 @@ COORDINATE_CHUNK = 2**22
 
 def block_arrays(plan: Plan) -> list[str]:
     """The arrays that blocks fill, in the order in which a task writes them."""
-    return [*(plan.model.array_names.values() if plan.times else ()), "parameters", "initial", "outcome"]
+    return [
+        *(plan.model.array_names.values() if plan.times else ()),
+        "parameters",
+        "initial",
+        "outcome",
+    ]
 
 
 def coordinates_of(plan: Plan) -> dict[str, np.ndarray]:

@@ -66,7 +66,9 @@ class Population(Settings):
         """[ic, variable], or [patient, ic, variable] if paired."""
         positions = randomness.cell(patients[:, None], ics) if self.paired else ics
         table = np.empty((*positions.shape, len(model.variables)))
-        for i, (name, (low, high)) in enumerate(zip(model.variables, model.initial_box, strict=True)):
+        for i, (name, (low, high)) in enumerate(
+            zip(model.variables, model.initial_box, strict=True)
+        ):
             drawn = low + (high - low) * randomness.uniform(self.seed, f"ic {name}", positions)
             table[..., i] = given.get(name, drawn)
         return table

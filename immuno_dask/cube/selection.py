@@ -51,7 +51,9 @@ class Grid:
         return cls(*(np.arange(size, dtype=np.int32) for size in cube.shape))
 
     def within(self, patients: slice, ics: slice) -> Picks:
-        rows = self.patients[slice(*np.searchsorted(self.patients, [patients.start, patients.stop]))]
+        rows = self.patients[
+            slice(*np.searchsorted(self.patients, [patients.start, patients.stop]))
+        ]
         columns = self.ics[slice(*np.searchsorted(self.ics, [ics.start, ics.stop]))]
         return Picks(np.repeat(rows, len(columns)), np.tile(columns, len(rows)))
 
@@ -64,7 +66,9 @@ class Grid:
         return Picks.union([Picks(patients[k % len(patients)], ics[(k + lap) % len(ics)])])
 
 
-def split(cube: Cube, seed: int, grid: Grid | None = None, purpose: str = "split") -> tuple[Grid, Grid]:
+def split(
+    cube: Cube, seed: int, grid: Grid | None = None, purpose: str = "split"
+) -> tuple[Grid, Grid]:
     """Two halves of `grid`. In a paired cube, a patient's ics are its own and go with it."""
     grid = grid or Grid.whole(cube)
     if len(grid.patients) < 2 and (cube.paired or len(grid.ics) < 2):

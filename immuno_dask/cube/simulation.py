@@ -84,7 +84,9 @@ class Simulation:
     ) -> Self:
         model, times = find_outcomes(model), check_times(times)
         if len(times) > MAX_STORED_TIMES:
-            raise InputError(f"A cube stores at most {MAX_STORED_TIMES:,} times, not {len(times):,}.")
+            raise InputError(
+                f"A cube stores at most {MAX_STORED_TIMES:,} times, not {len(times):,}."
+            )
         parameters, patients = _table_or_count(patients, "parameter", model.parameters)
         initial, ics = _table_or_count(ics, "variable", model.variables)
         if variability is None:
@@ -101,7 +103,9 @@ class Simulation:
         ).with_block(block)
         place = Store(store)
         if place.attributes() is None:
-            plan = replace(plan, tolerance=check_tolerance(tolerance) or default_tolerance(model, times))
+            plan = replace(
+                plan, tolerance=check_tolerance(tolerance) or default_tolerance(model, times)
+            )
             done = 0.0
         else:
             stored = place.plan()

@@ -18,6 +18,7 @@ from immuno_dask.cube.plan import Plan
 from immuno_dask.cube.population import OTHERS, check_spread, spread_of
 from immuno_dask.cube.selection import Grid, Picks
 from immuno_dask.errors import InputError, unknown
+from immuno_dask.models.model import Model
 from immuno_dask.runtime.tasks import stream_blocks
 from immuno_dask.solver.batch import integrate
 from immuno_dask.solver.checks import check_times
@@ -47,7 +48,17 @@ class Measurement:
         missing: Spread = 0.0,
         seed: int | None = None,
     ) -> Self:
-        model = cube.model
+        names = cls.check(cube.model, observe, noise, missing)
+        return cls(tuple(check_times(times).tolist()), names, noise, missing, cube.seed(seed))
+
+    @staticmethod
+    def check(
+        model: Model,
+        observe: Sequence[str] | str | None,
+        noise: Spread = 0.0,
+        missing: Spread = 0.0,
+    ) -> tuple[str, ...]:
+        """Return the names to measure."""
         if observe is None:
             observe = list(model.variables) or model.outputs
         names = tuple(dict.fromkeys([observe] if isinstance(observe, str) else observe))
@@ -58,12 +69,12 @@ class Measurement:
                 check_spread(spread)
             except InputError as error:
                 raise InputError(f"{setting} {error}") from None
-            for name in (*names, *(spread if isinstance(spread, Mapping) else ())):
-                if name not in model.outputs and name != OTHERS:
+            for name in (*names, *(set(spread) - {OTHERS} if isinstance(spread, Mapping) else ())):
+                if name not in model.outputs:
                     raise unknown("variable", name, model.outputs)
         if any(spread_of(missing, name) >= 1 for name in names):
             raise InputError("missing is a share of the values, and must be below 1.")
-        return cls(tuple(check_times(times).tolist()), names, noise, missing, cube.seed(seed))
+        return names
 
 
 @dataclass(frozen=True)
@@ -90,10 +101,14 @@ class Sample:
         return self[self.outcome < outcomes]
 
 
-def collect(cube: Cube, rows: Grid | Picks, measurement: Measurement, label: str | None = None) -> Sample:
+def collect(
+    cube: Cube, rows: Grid | Picks, measurement: Measurement, label: str | None = None
+) -> Sample:
     """Bring the measured `rows` to this process, in order."""
     parts = list(stream_samples(read_slice, cube, rows, measurement, label=label))
-    whole = Sample(*(np.concatenate([getattr(part, each.name) for part in parts]) for each in fields(Sample)))
+    whole = Sample(
+        *(np.concatenate([getattr(part, each.name) for part in parts]) for each in fields(Sample))
+    )
     return whole[np.argsort(whole.cells)]
 
 
@@ -116,7 +131,11 @@ def stream_samples(
 
 
 def map_samples(
-    function: Callable[..., Any], cube: Cube, rows: Grid | Picks, measurement: Measurement, *shared: Any
+    function: Callable[..., Any],
+    cube: Cube,
+    rows: Grid | Picks,
+    measurement: Measurement,
+    *shared: Any,
 ) -> da.Array:
     """A lazy array with one object for each block of the cube."""
     model, dataset = cube.model, cube.dataset
@@ -194,7 +213,9 @@ def _measure(
     if unstored and len(picks):
         parameters, initial = np.hsplit(inputs, [len(model.parameters)])
         times = np.take(measurement.times, unstored)
-        solved = integrate(compiled(model), parameters, initial, times, False, plan.tolerance).values
+        solved = integrate(
+            compiled(model), parameters, initial, times, False, plan.tolerance
+        ).values
         for k, name in enumerate(measurement.names):
             values[:, unstored, k] = as_stored(solved[model.outputs.index(name)])
     cells = randomness.cell(patients[at[0], 1], ics[at[1], 1])
@@ -211,9 +232,13 @@ def _measure(
     return sample if measurement.inputs else replace(sample, inputs=inputs[:, :0].copy())
 
 
-def _blur(values: np.ndarray, measurement: Measurement, name: str, time: float, cells: np.ndarray) -> None:
+def _blur(
+    values: np.ndarray, measurement: Measurement, name: str, time: float, cells: np.ndarray
+) -> None:
     """Add noise and lose values, in the same way whenever this measurement is made."""
     if deviation := spread_of(measurement.noise, name):
         values += deviation * randomness.normal(measurement.seed, f"noise {name} {time!r}", cells)
     if share := spread_of(measurement.missing, name):
-        values[randomness.uniform(measurement.seed, f"missing {name} {time!r}", cells) < share] = np.nan
+        values[randomness.uniform(measurement.seed, f"missing {name} {time!r}", cells) < share] = (
+            np.nan
+        )

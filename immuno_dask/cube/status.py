@@ -44,7 +44,9 @@ class Status:
 
     def __str__(self) -> str:
         plan, population = self.plan, self.plan.population
-        state = "complete" if self.complete else "incomplete: run the same command again to finish it"
+        state = (
+            "complete" if self.complete else "incomplete: run the same command again to finish it"
+        )
         times = ", ".join(f"{time:g}" for time in plan.times[:20]) + ", …" * (len(plan.times) > 20)
         lines = [
             f"{self.location}: {self.blocks_done:,} of {math.prod(plan.grid):,} blocks, {state}.",
@@ -95,7 +97,9 @@ def read_status(store: Store) -> Status:
     records = read_record(group, slice(None))
     if records is None:  # one is damaged: keep the others
         each = (read_record(group, index) for index in np.ndindex(plan.grid))
-        records = np.array([np.full(labels, NOT_COMPUTED) if r is None else r[-labels:] for r in each])
+        records = np.array(
+            [np.full(labels, NOT_COMPUTED) if r is None else r[-labels:] for r in each]
+        )
     counts = records[..., -labels:].reshape(-1, labels)
     done = counts[:, 0] != NOT_COMPUTED
     complete = bool(group.attrs.get("complete") and done.all())

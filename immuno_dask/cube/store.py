@@ -88,7 +88,9 @@ class Store:
     def free_bytes(self) -> float:
         if self.folder is None:
             return float("inf")
-        return shutil.disk_usage(next(p for p in (self.folder, *self.folder.parents) if p.exists())).free
+        return shutil.disk_usage(
+            next(p for p in (self.folder, *self.folder.parents) if p.exists())
+        ).free
 
     @contextmanager
     def writing(self) -> Iterator[None]:

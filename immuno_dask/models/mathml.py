@@ -22,7 +22,9 @@ def _chain(symbol: str) -> Callable[..., str]:
 
 
 def _piecewise(*parts: str) -> str:
-    cases = (f"{value} if {test} else " for value, test in zip(parts[::2], parts[1::2], strict=False))
+    cases = (
+        f"{value} if {test} else " for value, test in zip(parts[::2], parts[1::2], strict=False)
+    )
     return "".join(cases) + (parts[-1] if len(parts) % 2 else "0 / 0")
 
 
@@ -102,6 +104,8 @@ def expression(node: Any, depth: int = 0) -> str:
 def _operands(node: Any) -> list[Any]:
     """libSBML nests a long sum to the left. Here it is flat again."""
     children = [node.getChild(index) for index in range(node.getNumChildren())]
-    while node.getType() == libsbml.AST_PLUS and children and children[0].getType() == node.getType():
+    while (
+        node.getType() == libsbml.AST_PLUS and children and children[0].getType() == node.getType()
+    ):
         children[:1] = [children[0].getChild(i) for i in range(children[0].getNumChildren())]
     return children

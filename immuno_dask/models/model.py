@@ -108,7 +108,9 @@ class Model(Settings):
     @property
     def initial_box(self) -> np.ndarray:
         """[variable, (low, high)]. NaN where an expression gives the initial value."""
-        initial = (np.nan if isinstance(v.initial, str) else v.initial for v in self.variables.values())
+        initial = (
+            np.nan if isinstance(v.initial, str) else v.initial for v in self.variables.values()
+        )
         return np.array([np.broadcast_to(each, 2) for each in initial], float).reshape(-1, 2)
 
     @property

@@ -64,7 +64,10 @@ def _refuse(feature: str) -> None:
 
 def _check_expansion(model: Any) -> None:
     """Functions that call each other can multiply without bound when libSBML expands them."""
-    bodies = {each.getId(): libsbml.formulaToL3String(each.getBody()) or "" for each in model.function_definitions}
+    bodies = {
+        each.getId(): libsbml.formulaToL3String(each.getBody()) or ""
+        for each in model.function_definitions
+    }
     sizes: dict[str, int] = {}
     for name, body in bodies.items():
         words = NAME.findall(body)
@@ -75,7 +78,9 @@ def _check_expansion(model: Any) -> None:
 
 
 def _participants(reaction: Any) -> list[tuple[Any, str]]:
-    return [(each, "-") for each in reaction.reactants] + [(each, "+") for each in reaction.products]
+    return [(each, "-") for each in reaction.reactants] + [
+        (each, "+") for each in reaction.products
+    ]
 
 
 class _Translator:
@@ -85,7 +90,9 @@ class _Translator:
             "parameters": {}, "definitions": {}, "variables": {}, "observables": {},
         }  # fmt: skip
         rules = [rule for rule in model.rules if rule.isSetMath()]
-        self.assigned = {r.getVariable(): expression(r.getMath()) for r in rules if r.isAssignment()}
+        self.assigned = {
+            r.getVariable(): expression(r.getMath()) for r in rules if r.isAssignment()
+        }
         self.rates = {r.getVariable(): expression(r.getMath()) for r in rules if r.isRate()}
         self.starts = {
             each.getSymbol(): expression(each.getMath())
@@ -148,7 +155,9 @@ class _Translator:
             if reference.isSetStoichiometryMath():
                 count = expression(reference.getStoichiometryMath().getMath())
             elif reference.isSetId():
-                self._quantity(count := reference.getId(), None if math.isnan(value) else value, True)
+                self._quantity(
+                    count := reference.getId(), None if math.isnan(value) else value, True
+                )
             elif math.isnan(value):
                 raise InputError(f"the reaction {name} lacks a stoichiometry.")
             else:
@@ -162,7 +171,9 @@ class _Translator:
         if name in self.assigned:
             self.sections["observables"][name] = self.assigned[name]
             return
-        is_amount = species.getHasOnlySubstanceUnits() or not compartment.getSpatialDimensionsAsDouble()
+        is_amount = (
+            species.getHasOnlySubstanceUnits() or not compartment.getSpatialDimensionsAsDouble()
+        )
         start = self.starts.get(name) or self._initial(species, is_amount)
         unmoved = species.getBoundaryCondition() or species.getConstant()
         flux = " ".join([] if unmoved else self.fluxes.get(name, []))

@@ -18,13 +18,17 @@ def best_guess(cube: CubeSource, *, seed: int | None = None) -> xr.Dataset:
     """
     source = Cube.of(cube)
     if source.paired:
-        raise InputError("The best guess needs patients that share their ics, and this cube is paired.")
+        raise InputError(
+            "The best guess needs patients that share their ics, and this cube is paired."
+        )
     whole, labels, outcomes = Grid.whole(source), source.model.labels, list(source.model.outcomes)
     second = np.zeros(len(whole.patients), bool)
     second[halves(whole.patients, source.seed(seed), "split patients")[1]] = True
 
     counts = np.zeros((len(whole.ics), 2, len(labels)), int)
-    for first_ic, part in stream_samples(count_outcomes, source, whole, Measurement(), second, len(labels)):
+    for first_ic, part in stream_samples(
+        count_outcomes, source, whole, Measurement(), second, len(labels)
+    ):
         counts[first_ic : first_ic + len(part)] += part
     by_half = counts[..., : len(outcomes)]
     both, resolved = by_half.sum(axis=1), by_half.sum()

@@ -21,7 +21,9 @@ def drivers(cube: CubeSource, *, seed: int | None = None) -> pd.DataFrame:
     model, rows = source.model, Grid.whole(source).spread(ROWS, source.seed(seed), "drivers")
     sample = collect(source, rows, Measurement(inputs=True)).resolved(len(model.outcomes))
     outcome = np.eye(len(model.outcomes))[sample.outcome]
-    kinds = dict.fromkeys(model.parameters, "parameter") | dict.fromkeys(model.variables, "initial value")
+    kinds = dict.fromkeys(model.parameters, "parameter") | dict.fromkeys(
+        model.variables, "initial value"
+    )
     ranked = [
         (name, kind, *_influence(values, outcome, model.labels))
         for (name, kind), values in zip(kinds.items(), sample.inputs.T, strict=True)
@@ -37,7 +39,9 @@ def _influence(values: np.ndarray, outcome: np.ndarray, labels: list[str]) -> tu
     means = np.stack([np.bincount(unit, column) for column in outcome.T], axis=1) / rows[:, None]
     bins = np.array_split(means - means.mean(axis=0), min(BINS, len(means)))
     between = sum(len(each) * (each.mean(axis=0) ** 2).sum() for each in bins)
-    within = sum(len(each) * each.var(axis=0).sum() for each in bins) / max(1, len(means) - len(bins))
+    within = sum(len(each) * each.var(axis=0).sum() for each in bins) / max(
+        1, len(means) - len(bins)
+    )
     explained = max(0, between - (len(bins) - 1) * within) / len(means)
     favoured = means[len(means) // 2 :].mean(axis=0) - means[: len(means) // 2].mean(axis=0)
     return explained / (outcome.var(axis=0).sum() or 1), labels[favoured.argmax()]

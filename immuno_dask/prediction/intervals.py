@@ -17,7 +17,11 @@ class Share:
     @classmethod
     def of(cls, hits: np.ndarray, patients: np.ndarray, ics: np.ndarray) -> "Share":
         groups = patients % GROUPS, ics % GROUPS
-        return cls(np.array([[np.bincount(g, w, GROUPS) for w in (hits, None)] for g in groups], np.float32))
+        return cls(
+            np.array(
+                [[np.bincount(g, w, GROUPS) for w in (hits, None)] for g in groups], np.float32
+            )
+        )
 
     def __add__(self, other: "Share") -> "Share":
         return Share(self.sums.astype(float) + other.sums)

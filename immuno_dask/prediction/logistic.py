@@ -1,16 +1,16 @@
 """The paper's classifier: one-versus-all logistic regression, unpenalised."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.linear_model import LogisticRegression
 
 COLLINEAR = 1e-10  # a direction with less of the variance than this holds only rounding
 TOLERANCE = 1e-7  # on the gradient of the mean loss
-# Too weak to move a coefficient, but it keeps those of separable data finite.
-_FAINT_RIDGE = {"alpha": 1e-10} if "alpha" in LogisticRegression().get_params() else {"C": 1e7}
+MOST_STEPS = 50
 
 
 @dataclass(frozen=True)
@@ -33,28 +33,65 @@ class Whitening:
         return (X - self.mean) @ self.basis
 
 
+def logistic_sums(scores: np.ndarray, X: np.ndarray, y: np.ndarray) -> tuple:
+    """The loss, its gradient and its Hessian, summed over the rows."""
+    p = expit(scores)
+    return (
+        np.logaddexp(0, np.where(y, -scores, scores)).sum(),
+        X.T @ (p - y),
+        (X.T * (p * (1 - p))) @ X,
+    )
+
+
+class Newton:
+    """Newton steps that never run away, and that end promptly on separable data."""
+
+    def __init__(self, rows: int) -> None:
+        self.rows, self.loss, self.last = rows, np.inf, np.zeros(0)
+
+    def step(self, loss: float, gradient: np.ndarray, hessian: np.ndarray) -> np.ndarray:
+        """What to subtract from the coefficients. It is zero once they have converged."""
+        if loss > self.loss * (1 + 1e-12):  # the last step overshot: take half of it back
+            self.last = self.last / 2
+            return -self.last
+        self.loss, self.last = loss, np.linalg.lstsq(hessian, gradient)[0]
+        return self.last * (abs(gradient).max() > TOLERANCE * self.rows)
+
+
+def _fit_binary(X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    newton, coefficients = Newton(len(y)), np.zeros(X.shape[1])
+    for _ in range(MOST_STEPS):
+        if not (step := newton.step(*logistic_sums(X @ coefficients, X, y))).any():
+            break
+        coefficients -= step
+    return coefficients
+
+
 class OneVersusAll(ClassifierMixin, BaseEstimator):
     """Predicts the class whose own logistic model gives the highest probability."""
 
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
         X = np.asarray(X, dtype=float)
         whiten = Whitening.of(X.mean(axis=0), np.atleast_2d(np.cov(X.T, bias=True)))
-        white, (classes, counts) = whiten(X), np.unique(y, return_counts=True)
-        binary = (
-            LogisticRegression(solver="newton-cholesky", tol=TOLERANCE, **_FAINT_RIDGE).fit(white, y == each)
-            for each in classes
-        )
-        return self.combine(classes, counts, whiten, binary)
+        white = np.column_stack([whiten(X), np.ones(len(X))])
+        classes, counts = np.unique(y, return_counts=True)
+        return self.combine(classes, counts, whiten, (_fit_binary(white, y == k) for k in classes))
 
-    def combine(self, classes: np.ndarray, counts: np.ndarray, whiten: Whitening, binary: Any) -> Self:
-        """Take each class's fitted model, which is asked for only if there is something to learn."""
+    def combine(
+        self,
+        classes: np.ndarray,
+        counts: np.ndarray,
+        whiten: Whitening,
+        binary: Iterable[np.ndarray],
+    ) -> Self:
+        """Take each class's coefficients and intercept, which are asked for only if there is something to learn."""
         self.classes_ = classes
         self.coef_ = np.zeros((len(classes), len(whiten.mean)))
         self.intercept_ = np.log(counts / counts.sum())
         if len(classes) > 1 and whiten.basis.size:
-            for row, model in enumerate(binary):
-                self.coef_[row] = whiten.basis @ np.ravel(model.coef_)
-                self.intercept_[row] = np.ravel(model.intercept_)[0] - self.coef_[row] @ whiten.mean
+            for row, fitted in enumerate(binary):
+                self.coef_[row] = whiten.basis @ fitted[:-1]
+                self.intercept_[row] = fitted[-1] - self.coef_[row] @ whiten.mean
                 if len(classes) == 2:  # the other model is its mirror image
                     self.coef_[1], self.intercept_[1] = -self.coef_[0], -self.intercept_[0]
                     break

@@ -86,7 +86,9 @@ def prognosis(
 
 def check_moments(t_c: ArrayLike) -> np.ndarray:
     """The times to classify at, which may come in any order."""
-    moments = np.concatenate([[], *(check_times(each, "t_c") for each in np.atleast_1d(np.array(t_c, object)))])
+    moments = np.concatenate(
+        [[], *(check_times(each, "t_c") for each in np.atleast_1d(np.array(t_c, object)))]
+    )
     if not len(moments) or len(set(moments)) < len(moments):
         raise InputError("t_c must hold one time or more, each once.")
     return moments
@@ -98,11 +100,15 @@ def _fit(
 ) -> list[list[Any]]:  # fmt: skip
     """For each t_c, a classifier for each draw of the training rows."""
     if min(size * draws, len(learn)) > MAX_GATHERED_ROWS:
-        raise InputError(f"This classifier can train on {MAX_GATHERED_ROWS:,} rows at most. Lower train.")
+        raise InputError(
+            f"This classifier can train on {MAX_GATHERED_ROWS:,} rows at most. Lower train."
+        )
     picks = [learn.spread(size, measurement.seed, f"draw {each}") for each in range(draws)]
     sample = collect(cube, Picks.union(picks), measurement, "Reading training rows")
     outcomes = len(cube.model.outcomes)
-    samples = [sample[np.searchsorted(sample.cells, each.cells)].resolved(outcomes) for each in picks]
+    samples = [
+        sample[np.searchsorted(sample.cells, each.cells)].resolved(outcomes) for each in picks
+    ]
     sets = [(features(each, times), each.outcome) for times in seen for each in samples]
     fitted = map_tasks(fit_classifier, sets, estimator, label="Fitting")
     return [fitted[start : start + draws] for start in range(0, len(fitted), draws)]
@@ -133,9 +139,13 @@ def _labelled(
     )
 
 
-def _coefficients(fitted: list[list[OneVersusAll]], outcomes: int, names: Sequence[str]) -> xr.DataArray:
+def _coefficients(
+    fitted: list[list[OneVersusAll]], outcomes: int, names: Sequence[str]
+) -> xr.DataArray:
     """Those of each time's first fit, in the variables' own units."""
     table = np.full((len(fitted), outcomes, len(names)), np.nan)
     for rows, (first, *_) in zip(table, fitted, strict=True):
         rows[first.classes_] = first.coef_
-    return xr.DataArray(table, {"variable": np.array(names, object)}, ("t_c", "outcome", "variable"))
+    return xr.DataArray(
+        table, {"variable": np.array(names, object)}, ("t_c", "outcome", "variable")
+    )

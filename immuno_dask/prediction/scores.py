@@ -35,7 +35,9 @@ def features(sample: Sample, times: Sequence[int]) -> np.ndarray:
     values = sample.values[:, times]
     X = values.reshape(len(sample), values.shape[1] * values.shape[2]).astype(float)
     if not np.isfinite(X).all():
-        raise InputError("An observed value is not a finite number. Observe other variables or times.")
+        raise InputError(
+            "An observed value is not a finite number. Observe other variables or times."
+        )
     return X
 
 

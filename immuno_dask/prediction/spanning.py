@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 from functools import reduce
-from operator import add, attrgetter
+from operator import add
 
-import dask
 import dask.array as da
 import numpy as np
 from dask_ml.wrappers import ParallelPostFit
@@ -18,9 +17,15 @@ from immuno_dask.prediction.partitioned import fit_partitioned
 from immuno_dask.prediction.scores import Score, features
 from immuno_dask.runtime.progress import progress
 
+_BOXED = np.empty(0, object)
+
 
 def fit_and_score(
-    cube: Cube, learn: Grid | Picks, test: Grid, measurement: Measurement, seen: Sequence[np.ndarray]
+    cube: Cube,
+    learn: Grid | Picks,
+    test: Grid,
+    measurement: Measurement,
+    seen: Sequence[np.ndarray],
 ) -> tuple[list[list[OneVersusAll]], list[Score]]:
     outcomes, fitted, scores = len(cube.model.outcomes), [], []
     with reporting_damage(), progress("Fitting whole slices with dask-ml", len(seen)) as advance:
@@ -28,36 +33,49 @@ def fit_and_score(
         for times in seen:
             model = fit_partitioned(training.features(times), training.outcome(), outcomes)
             wrapped = ParallelPostFit(model, predict_meta=np.empty(0, int))
-            predictions = wrapped.predict(testing.features(times)).to_delayed()
-            counted = (
-                dask.delayed(Score.of, pure=False)(sample, [each], outcomes)
-                for sample, each in zip(testing.samples, predictions, strict=True)
+            predictions = wrapped.predict(testing.features(times))
+            counted = da.map_blocks(
+                _score_partition, testing.samples, predictions, outcomes, chunks=(1,), meta=_BOXED
             )
             fitted.append([model])
-            scores.append(reduce(add, dask.compute(*counted)))
+            scores.append(reduce(add, counted.compute()))
             advance()
     return fitted, scores
 
 
+def _score_partition(box: np.ndarray, predictions: np.ndarray, outcomes: int) -> np.ndarray:
+    return np.fromiter([Score.of(box[0], [predictions], outcomes)], object)
+
+
 class _Partitions:
-    """The rows that reached an outcome, held in the workers' memory."""
+    """The rows that reached an outcome, held in the workers' memory as one Sample a block."""
 
     def __init__(self, cube: Cube, rows: Grid | Picks, measurement: Measurement) -> None:
-        held = map_samples(Sample.resolved, cube, rows, measurement, len(cube.model.outcomes)).persist()
-        samples = [each[0, 0] for each in held.to_delayed().ravel()]
-        lengths = dask.compute(*map(dask.delayed(len), samples))
-        self.samples = [sample for sample, length in zip(samples, lengths, strict=True) if length]
-        self.lengths, self.names = [each for each in lengths if each], len(measurement.names)
-        if not self.samples:
+        outcomes, self.names = len(cube.model.outcomes), len(measurement.names)
+        self.held = (
+            map_samples(Sample.resolved, cube, rows, measurement, outcomes).ravel().persist()
+        )
+        lengths = self.held.map_blocks(
+            lambda box: np.array([len(box[0])]), meta=np.empty(0, int)
+        ).compute()
+        if not lengths.any():
             raise InputError("No trajectory reached an outcome, so there is nothing to learn.")
+        self.samples = self.held.blocks[np.flatnonzero(lengths).tolist()]
+        self.lengths = tuple(lengths[lengths > 0].tolist())
 
     def features(self, times: np.ndarray) -> da.Array:
-        parts = (dask.delayed(features)(sample, times) for sample in self.samples)
-        return self._joined(parts, (len(times) * self.names,), float)
+        return self.samples.map_blocks(
+            lambda box: features(box[0], times),
+            chunks=(self.lengths, (len(times) * self.names,)),
+            new_axis=1,
+            meta=np.empty((0, 0)),
+            token="features",
+        )
 
     def outcome(self) -> da.Array:
-        return self._joined(map(dask.delayed(attrgetter("outcome")), self.samples), (), np.int8)
-
-    def _joined(self, parts: object, row: tuple[int, ...], dtype: type) -> da.Array:
-        pairs = zip(parts, self.lengths, strict=True)  # type: ignore[call-overload]
-        return da.concatenate([da.from_delayed(x, (n, *row), dtype) for x, n in pairs]).persist()
+        return self.samples.map_blocks(
+            lambda box: box[0].outcome,
+            chunks=(self.lengths,),
+            meta=np.empty(0, np.int8),
+            token="outcome",
+        )

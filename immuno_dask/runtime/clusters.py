@@ -1,22 +1,120 @@
-"""A profile turned into a Dask client."""
+"""Start or join a cluster, and make it the current one."""
 
+import multiprocessing.forkserver
+import os
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from importlib.metadata import PackageNotFoundError, version
+from os import PathLike, fspath
+from typing import TYPE_CHECKING, Any
 
-from distributed import Client, LocalCluster
-
+from immuno_dask.errors import InputError
+from immuno_dask.runtime import dashboard
 from immuno_dask.runtime.progress import announce
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+MUST_MATCH = ("dask", "distributed", "immuno-dask")
+WORKER_ENVIRONMENT = {
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    # Reuse one block's memory for the next. Dask's default hands it back, to be faulted in again.
+    "MALLOC_TRIM_THRESHOLD_": str(2**27),
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+}
+DASK_SETTINGS = {
+    "distributed.scheduler.allowed-failures": 20,  # batch jobs are killed as a matter of course
+    "distributed.nanny.pre-spawn-environ": WORKER_ENVIRONMENT,
+    "distributed.worker.profile.enabled": False,
+}
+
+_preloading = False
+
+
+def preload_workers(cluster: str | None, *modules: str) -> None:
+    """Have local workers import `modules` once, in the background, while this process gets ready."""
+    global _preloading
+    if cluster is None and sys.platform == "linux":
+        os.environ.update(WORKER_ENVIRONMENT)
+        multiprocessing.set_forkserver_preload(["distributed", *modules])
+        multiprocessing.forkserver.ensure_running()
+        _preloading = True
 
 
 @contextmanager
-def connect(cluster: str | None = None, workers: int | None = None) -> Iterator[Client]:
-    """Start or join a cluster, and make it current."""
-    with (
-        LocalCluster(
-            n_workers=workers, threads_per_worker=1, host="127.0.0.1",
-            dashboard_address="127.0.0.1:0",
-        ) as local,
-        Client(local) as client,
-    ):  # fmt: skip
-        announce(f"Dashboard: {client.dashboard_link}")
-        yield client
+def connect(
+    cluster: str | PathLike[str] | None = None, workers: int | None = None
+) -> Iterator["Client"]:
+    """A client for a profile's file or a scheduler's address. By default, a cluster on loopback."""
+    import dask
+    from distributed import Client, KilledWorker
+
+    from immuno_dask.runtime.profiles import Profile
+
+    name = fspath(cluster or "local")
+    start_method = (
+        {"distributed.worker.multiprocessing-method": "forkserver"} if _preloading else {}
+    )
+    with ExitStack() as stack:
+        stack.enter_context(dask.config.set(DASK_SETTINGS | start_method))
+        if ":" in name and not name.endswith(".toml"):
+            if workers:
+                raise InputError(
+                    "A scheduler's address has its own workers. Leave their number out."
+                )
+            client = stack.enter_context(_join(name))
+        else:
+            profile = Profile() if name == "local" else Profile.read(name)
+            profile = profile.model_copy(update={"workers": workers or profile.workers})
+            client = stack.enter_context(Client(stack.enter_context(profile.start())))
+        if name != "local":
+            _check_versions(client)
+        client.run_on_scheduler(dashboard.add_page)
+        link = client.dashboard_link
+        announce(f"Dashboard: {link}\nStudy page: {link.removesuffix('status')}study")
+        try:
+            yield client
+        except KilledWorker as error:
+            raise InputError(
+                "Workers keep dying on one task, probably for want of memory. Give them more."
+            ) from error
+
+
+def _join(address: str) -> "Client":
+    from distributed import Client
+
+    try:
+        client = Client(address, timeout="10s")
+    except (OSError, ValueError, TypeError) as error:
+        raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
+    if not client.nthreads():
+        announce("Waiting for the first worker.")
+        client.wait_for_workers(1)
+    return client
+
+
+def _check_versions(client: "Client") -> None:
+    for report in client.get_versions()["workers"].values():
+        if not (python := report["packages"]["python"]).startswith(
+            "{}.{}.".format(*sys.version_info)
+        ):
+            raise InputError(
+                f"Python is {sys.version.split()[0]} here but {python} on the workers."
+            )
+    places: dict[str, Any] = {"scheduler": client.run_on_scheduler, "workers": client.run}
+    for package in MUST_MATCH:
+        for place, run in places.items():
+            try:
+                found = run(version, package)
+            except PackageNotFoundError:
+                raise InputError(f"Install {package} on the cluster's {place} too.") from None
+            if others := set(found.values() if isinstance(found, dict) else [found]) - {
+                version(package)
+            }:
+                raise InputError(
+                    f"{package} is {version(package)} here but {others.pop()} on the cluster's "
+                    f"{place}. Install the same version on both."
+                )

@@ -5,9 +5,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
 
-LOGGED_STEPS = 5
+LOGGED_STEPS = 4
 
 _console: ContextVar[Console | None] = ContextVar("console", default=None)
 
@@ -34,6 +33,8 @@ def progress(label: str | None, total: int) -> Iterator[Callable[[], None]]:
     if console is None or label is None:
         yield lambda: None
     elif console.is_interactive:
+        from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
+
         columns = BarColumn(), TaskProgressColumn(), TimeRemainingColumn(elapsed_when_finished=True)
         with Progress("{task.description:34}", *columns, console=console) as bar:
             task = bar.add_task(label, total=total)

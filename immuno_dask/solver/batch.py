@@ -161,7 +161,9 @@ class _Batch:
         """Mark the failures, and add the observables."""
         system, records, values = self.system, self.records, self.values
         last = system.plain(records[:, self.state], records[:, self.constants])
-        failed = np.flatnonzero(~(records[:, STEP] > 0) | ~np.isfinite(last @ np.zeros(1 + system.size)))
+        failed = np.flatnonzero(
+            ~(records[:, STEP] > 0) | ~np.isfinite(last @ np.zeros(1 + system.size))
+        )
         self.outcome[failed] = system.model.labels.index("failed")
         if len(failed):
             unreached = np.arange(len(self.times)) >= records[failed, WRITTEN, None]

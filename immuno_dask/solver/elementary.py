@@ -122,7 +122,9 @@ def library_function(name: str, x: Vector) -> Vector:
 
 def rough_power(x: Vector, exponent: Vector) -> Vector:
     """x ** exponent to within 10%, from a float's bits being nearly its logarithm."""
-    singles, words = (ir.VectorType(each, x.kind.count) for each in (ir.FloatType(), ir.IntType(32)))
+    singles, words = (
+        ir.VectorType(each, x.kind.count) for each in (ir.FloatType(), ir.IntType(32))
+    )
     one = float(np.float32(1).view(np.int32))
     logarithm = x.emit("fptrunc", singles).emit("bitcast", words).emit("sitofp", x.kind)
     scaled = logarithm * exponent + one * (1 - exponent)

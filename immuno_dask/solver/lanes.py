@@ -174,7 +174,9 @@ def weighted_sum(_: Any, weights: Any, rows: Any, first: Any, stride: Any) -> An
         terms = []
         for j in range(len(weights)):
             weight = vectors.broadcast(builder, builder.extract_value(factors, j), rows.kind)
-            terms.append(weight * weight.holding(builder.load(builder.gep(memory, [index]), align=8)))
+            terms.append(
+                weight * weight.holding(builder.load(builder.gep(memory, [index]), align=8))
+            )
             index = builder.add(index, step)
         return sum(terms[1:], terms[0]).value
 

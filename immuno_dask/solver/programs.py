@@ -14,13 +14,14 @@ import sympy
 from llvmlite import binding, ir
 from numba.core.cgutils import for_range
 from numba.core.compiler_lock import global_compiler_lock
+from numba.types import Array, float64, int64
 from sympy import Expr, Symbol
 
 from immuno_dask.accelerate import kernel
 from immuno_dask.models import operations
 from immuno_dask.solver import elementary
 from immuno_dask.solver.lanes import after, lanes_at, run, workspace
-from immuno_dask.solver.vectors import LANES, reals, Vector, constant, where
+from immuno_dask.solver.vectors import LANES, Vector, constant, reals, where
 
 WIDTH = 8  # lanes in one pass of a program's loop; more only spill registers
 
@@ -74,7 +75,10 @@ class Program:
         return out
 
 
-@kernel(signature="void(int64, float64[:, :], float64[:, :], float64[:, :], float64[::1])")
+_TABLE = Array(float64, 2, "A", readonly=True)
+
+
+@kernel(signature=(int64, _TABLE, _TABLE, float64[:, :], float64[::1]))
 def _evaluate(
     program: int, state: np.ndarray, coefficients: np.ndarray, out: np.ndarray, memory: np.ndarray
 ) -> None:
@@ -131,7 +135,12 @@ class _Emitter:
     """Turns expressions into instructions, computing each distinct part once."""
 
     def __init__(
-        self, builder: ir.IRBuilder, memory: Sequence[ir.Value], state: Sequence[Symbol], coefficients: Sequence[Symbol], lone_divisors: set[Expr]
+        self,
+        builder: ir.IRBuilder,
+        memory: Sequence[ir.Value],
+        state: Sequence[Symbol],
+        coefficients: Sequence[Symbol],
+        lone_divisors: set[Expr],
     ) -> None:
         self.builder, self.lone_divisors = builder, lone_divisors
         *inputs, self.results = memory

@@ -12,7 +12,17 @@ import numpy as np
 from immuno_dask.accelerate import inline, kernel
 from immuno_dask.solver import rodas, switches, tsit5
 from immuno_dask.solver.elementary import exp, rough_power
-from immuno_dask.solver.lanes import Lanes, Rows, after, filled, first_lane, lanes_at, run, few_at, FEW
+from immuno_dask.solver.lanes import (
+    FEW,
+    Lanes,
+    Rows,
+    after,
+    few_at,
+    filled,
+    first_lane,
+    lanes_at,
+    run,
+)
 from immuno_dask.solver.vectors import LANES, bits, greatest, least, where
 
 # A record holds all that is needed to go on with a trajectory. After these fields come the
@@ -128,7 +138,9 @@ def _control(
         ratio = error[i] / (problem.absolute[i] + problem.relative[i] * size)
         squared += ratio * ratio + (size - size)  # NaN if the trial overflowed
     shortened = h < fields[STEP]
-    crossing = h <= 1.01 * switches.CROSSING * (switches.MARGIN * state[0] + switches.MARGIN_AT_ZERO)
+    crossing = h <= 1.01 * switches.CROSSING * (
+        switches.MARGIN * state[0] + switches.MARGIN_AT_ZERO
+    )
     accepted = (squared <= 1) | (shortened & crossing & (squared < math.inf))
 
     squared = where(squared < 1e20, squared, 1e20)
@@ -156,7 +168,9 @@ def _interpolate(
                 curves[4 * i, lane], curves[4 * i + 1, lane],
                 curves[4 * i + 2, lane], curves[4 * i + 3, lane],
             )  # fmt: skip
-            value = fields[STATE + 1 + i, lane] + theta * (a + theta * (b + theta * (c + theta * d)))
+            value = fields[STATE + 1 + i, lane] + theta * (
+                a + theta * (b + theta * (c + theta * d))
+            )
             few_at(drafts, (lane * n + i) * len(problem.times) + written)[0] = value
         passed = first_lane(~bits(times <= trial[0, lane]))
         written += passed

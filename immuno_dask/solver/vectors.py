@@ -80,7 +80,9 @@ class Vector:
 
     def lift(self, other: Vector | float) -> Vector:
         """`other` as a Vector."""
-        return other if isinstance(other, Vector) else self.holding(constant(self.kind, float(other)))
+        return (
+            other if isinstance(other, Vector) else self.holding(constant(self.kind, float(other)))
+        )
 
     def intrinsic(self, name: str) -> Vector:
         function = declare(self.builder, f"llvm.{name}.v{self.kind.count}f64", self.kind)

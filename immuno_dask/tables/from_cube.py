@@ -31,9 +31,13 @@ def to_table(
     the parameters and the initial values (`P_initial`) are columns too.
     """
     source = Cube.of(cube)
-    measurement = replace(Measurement.of(source, times, observe, noise, missing, seed), inputs=inputs)
+    measurement = replace(
+        Measurement.of(source, times, observe, noise, missing, seed), inputs=inputs
+    )
     rows = Grid.whole(source)
-    width = 2 * len(measurement.times) * len(measurement.names) + inputs * len(source.model.parameters)
+    width = 2 * len(measurement.times) * len(measurement.names) + inputs * len(
+        source.model.parameters
+    )
     if len(rows) * max(width, 4) > MAX_VALUES:
         raise InputError(
             f"A table of {len(rows):,} rows is too large for one process. "

@@ -1,0 +1,133 @@
+"""Charts of accuracy against time, variability and rule length."""
+
+from collections.abc import Iterable
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from bokeh.models import FixedTicker, NumeralTickFormatter, Span
+from bokeh.palettes import Blues9
+
+from immuno_dask.report.outcomes import LOOKS
+from immuno_dask.report.page import chart
+from immuno_dask.studies.earliest_result import Earliest
+
+INK, ACCENT, REFERENCE = "#0072B2", "#D55E00", "#56626E"
+SERIES = ("#0072B2", "#D55E00", "#1C2530", "#CC79A7", "#56B4E9", "#8A8F00", "#9AA3AB")
+
+
+class _TimeAxis:
+    """Logarithmic, but with room for 0."""
+
+    def __init__(self, times: Iterable[float]) -> None:
+        self.times = sorted(set(times))
+        self.unit = min((time for time in self.times if time), default=1.0)
+
+    def __call__(self, times: Any) -> Any:
+        return np.arcsinh(np.asarray(times) / self.unit)
+
+    def chart(self, y_label: str, **options: Any) -> Any:
+        plot = _percent_chart("time of measurement", y_label, **options)
+        ticks = self.times[:: len(self.times) // 16 + 1]
+        plot.xaxis.ticker = plot.xgrid.ticker = FixedTicker(ticks=self(ticks).tolist())
+        plot.xaxis.major_label_overrides = {float(self(time)): f"{time:g}" for time in ticks}
+        return plot
+
+
+def accuracy_by_time(one: xr.Dataset, name: str, whole_slice: xr.Dataset | None) -> Any:
+    axis = _TimeAxis(one.t_c.values)
+    plot, x = axis.chart("accuracy"), axis(one.t_c)
+    plot.varea(x, one.accuracy_low.values, one.accuracy_high.values, color=INK, alpha=0.15)
+    _series(plot, x, one.accuracy.values, f"{name}, with its 95% interval", INK, "circle")
+    if "best_guess" in one:
+        level = [float(one.best_guess)] * len(x)
+        plot.line(
+            x,
+            level,
+            color=REFERENCE,
+            line_dash="dashed",
+            line_width=2,
+            legend_label="best guess at t = 0",
+        )
+    if whole_slice is not None:
+        plot.scatter(
+            axis(whole_slice.t_c), whole_slice.accuracy.values, marker="diamond", size=15,
+            fill_color=None, line_color=ACCENT, line_width=2,
+            legend_label=f"logistic on all {whole_slice.train:,} training rows",
+        )  # fmt: skip
+    return _with_legend(plot)
+
+
+def accuracy_by_time_and_length(found: Earliest) -> Any:
+    curve = found.curve.assign(weaker=found.curve[["sensitivity", "specificity"]].min(axis=1))
+    axis = _TimeAxis(curve.time)
+    plot = axis.chart("the lower of sensitivity and specificity", height=400)
+    groups = list(curve.groupby("max_literals"))
+    for (limit, rows), colour, look in zip(
+        groups, Blues9[len(groups) - 1 :: -1], LOOKS, strict=False
+    ):
+        label = f"up to {limit} conditions" if limit != 1 else "1 condition"
+        _series(plot, axis(rows.time), rows.weaker.to_numpy(), label, colour, look.marker)
+    plot.add_layout(
+        Span(
+            location=min(found.target), dimension="width", line_dash="dashed", line_color=REFERENCE
+        )
+    )
+    weaker = min(found.performance.sensitivity.value, found.performance.specificity.value)
+    label = "the earliest rule" if found.met else "the closest rule"
+    plot.scatter(
+        [axis(found.time)], [weaker], marker="star", size=20, color=ACCENT, legend_label=label
+    )
+    return _with_legend(plot)
+
+
+def sweep(results: xr.Dataset) -> list[Any]:
+    """For each model, accuracy by time; and for all, by variability and by noise at the first time."""
+    plots, accuracy = [], results.accuracy
+    for model in results.model.values:
+        curves = accuracy.sel(model=model).isel(noise=0).dropna("t_c", how="all")
+        axis = _TimeAxis(curves.t_c.values)
+        plots.append(axis.chart("accuracy", title=str(model)))
+        _lines(
+            plots[-1],
+            axis(curves.t_c),
+            ((f"v = {each.variability.item()}", each) for each in curves),
+        )
+    first, title = accuracy.isel(t_c=0), f"At t = {results.t_c[0]:g}"
+    for along, other in (("variability", "noise"), ("noise", "variability")):
+        if results.sizes[along] > 1 and results[along].dtype.kind == "f":
+            curves = first.isel({other: 0}).sortby(along)
+            plots.append(
+                _percent_chart(
+                    along, "accuracy", title=f"{title}, {other} {results[other][0].item()}"
+                )
+            )
+            _lines(plots[-1], curves[along].values, ((each.model.item(), each) for each in curves))
+    return plots
+
+
+def _lines(plot: Any, x: Any, curves: Iterable[tuple[str, xr.DataArray]]) -> None:
+    for (label, curve), colour, look in zip(curves, cycle(SERIES), cycle(LOOKS)):
+        _series(plot, x, curve.values, label, colour, look.marker)
+    _with_legend(plot).legend.location = (
+        "bottom_left" if plot.xaxis.ticker.__class__ is not FixedTicker else "bottom_right"
+    )
+
+
+def _percent_chart(x_label: str, y_label: str, **options: Any) -> Any:
+    plot = chart(x_label, y_label, **options)
+    plot.yaxis.formatter = NumeralTickFormatter(format="0[.]0%")
+    return plot
+
+
+def _series(plot: Any, x: Any, y: Any, label: str, colour: str, marker: str) -> None:
+    plot.line(x, y, color=colour, line_width=2, legend_label=label)
+    plot.scatter(x, y, color=colour, marker=marker, size=7, legend_label=label)
+
+
+def _with_legend(plot: Any) -> Any:
+    plot.legend.update(
+        location="bottom_right", border_line_color=None, background_fill_alpha=0.7, spacing=0
+    )
+    return plot
