@@ -1,43 +1,66 @@
 """`immuno-dask rules`: from a table of patients to a rule, its validation and its use."""
 
-from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
+from typer import Option
 
-from immuno_dask.cli.options import Cluster, Json, Workers, comma_list, print_result
+from immuno_dask.cli.options import (
+    Cluster,
+    Json,
+    Workers,
+    cluster_if_asked,
+    comma_list,
+    connect,
+    print_result,
+)
 from immuno_dask.errors import InputError
 
 app = typer.Typer(help="Learn, validate and apply short clinical rules.", no_args_is_help=True)
 
 
-def _option(kind: Any, help: str, metavar: str | None = None) -> Any:
-    return Annotated[kind | None, typer.Option(help=help, metavar=metavar)]
-
-
 Table = Annotated[Path, typer.Argument(help="A table of patients, or a study file (.toml).")]
 RuleFile = Annotated[Path, typer.Argument(help="A rule file.")]
-Outcome = _option(str, "The column to predict, or one outcome of a study file.", "COLUMN")
-Positive = _option(str, "The outcome's value that is the event.", "VALUE")
-Exclude = _option(str, "Columns to leave out. * is a wildcard.", "A,B")
-Features = _option(str, "The only columns to use.", "A,B")
-Categorical = _option(str, "Columns whose numbers are codes.", "A,B")
-Allow = _option(str, "Columns to use although they look like an id or a leak.", "A,B")
-Patient = _option(str, "The column that says whose row it is.", "COLUMN")
-Site = _option(str, "The column of hospitals, some of which are held out.", "COLUMN")
-Sheet = _option(str, "A workbook's sheet. Default: the largest.", "NAME")
-Decimal = _option(str, "The decimal mark, where the file leaves it in doubt.", ".|,")
-MaxLiterals = _option(int, "The most conditions in the rule. Default: 12.")
-MaxClauses = _option(int, "The most clauses. Default: 5.")
-ClauseLength = _option(int, "The most conditions in a clause. Default: 3.")
-MinSensitivity = _option(float, "The least sensitivity on the training rows.")
-MinSpecificity = _option(float, "The least specificity on the training rows.")
-Search = _option(str, "Default: refine.", "greedy|refine|exact")
-TimeLimit = _option(float, "Seconds for each search.")
-Folds = _option(int, "Default: 10.")
-Seed = _option(int, "Default: 0.")
-OutFile = _option(Path, "A new file to write.")
+Outcome = Annotated[
+    str | None,
+    Option(help="The column to predict, or one outcome of a study file.", metavar="COLUMN"),
+]
+Positive = Annotated[
+    str | None, Option(help="The outcome's value that is the event.", metavar="VALUE")
+]
+Exclude = Annotated[
+    str | None, Option(help="Columns to leave out. * is a wildcard.", metavar="A,B")
+]
+Features = Annotated[str | None, Option(help="The only columns to use.", metavar="A,B")]
+Categorical = Annotated[str | None, Option(help="Columns whose numbers are codes.", metavar="A,B")]
+Allow = Annotated[
+    str | None,
+    Option(help="Columns to use although they look like an id or a leak.", metavar="A,B"),
+]
+Patient = Annotated[
+    str | None, Option(help="The column that says whose row it is.", metavar="COLUMN")
+]
+Site = Annotated[
+    str | None,
+    Option(help="The column of hospitals, some of which are held out.", metavar="COLUMN"),
+]
+Sheet = Annotated[
+    str | None, Option(help="A workbook's sheet. Default: the largest.", metavar="NAME")
+]
+Decimal = Annotated[
+    str | None, Option(help="The decimal mark, where the file leaves it in doubt.", metavar=".|,")
+]
+MaxLiterals = Annotated[int | None, Option(help="The most conditions in the rule. Default: 12.")]
+MaxClauses = Annotated[int | None, Option(help="The most clauses. Default: 5.")]
+ClauseLength = Annotated[int | None, Option(help="The most conditions in a clause. Default: 3.")]
+MinSensitivity = Annotated[float | None, Option(help="The least sensitivity on the training rows.")]
+MinSpecificity = Annotated[float | None, Option(help="The least specificity on the training rows.")]
+Search = Annotated[str | None, Option(help="Default: refine.", metavar="greedy|refine|exact")]
+TimeLimit = Annotated[float | None, Option(help="Seconds for each search.")]
+Folds = Annotated[int | None, Option(help="Default: 10.")]
+Seed = Annotated[int | None, Option(help="Default: 0.")]
+OutFile = Annotated[Path | None, Option(help="A new file to write.")]
 
 
 @app.command()
@@ -67,9 +90,9 @@ def fit(
     """Learn a rule from every row of a table."""
     from immuno_dask.studies.clinical import Plan
 
-    _refuse_to_overwrite(out)
+    _check_new_file(out)
     plan = Plan(table, **_study_entries(context))
-    with _connect(cluster, workers) if cluster or workers else nullcontext():
+    with cluster_if_asked(cluster, workers):
         learned = plan.fit()
     events, flags = plan.lead.events, learned.rule.flags(plan.lead.features)
     fitted = {"sensitivity": flags[events].mean(), "specificity": 1 - flags[~events].mean()}
@@ -91,7 +114,7 @@ def fit(
 def validate(
     context: typer.Context,
     table: Table,
-    out: Annotated[Path, typer.Option(help="A new folder for the report, rules and cards.")],
+    out: Annotated[Path, Option(help="A new folder for the report, rules and cards.")],
     outcome: Outcome = None,
     positive: Positive = None,
     exclude: Exclude = None,
@@ -123,7 +146,7 @@ def validate(
         _refuse_to_overwrite(out)
     plan = Plan(table, **_study_entries(context))
     out.mkdir(parents=True, exist_ok=True)
-    with _connect(cluster, workers):
+    with connect(cluster, workers):
         results = plan.validate()
     report = save_clinical_report(results, out)
     data = {"rule": results.rule.to_dict(), "metrics": results.metrics().to_dict("records")}
@@ -135,7 +158,7 @@ def apply(
     context: typer.Context,
     rule: RuleFile,
     table: Table,
-    study: Annotated[Path | None, typer.Option(help="Prepare the table as this file says.")] = None,
+    study: Annotated[Path | None, Option(help="Prepare the table as this file says.")] = None,
     sheet: Sheet = None,
     decimal: Decimal = None,
     out: OutFile = None,
@@ -147,7 +170,7 @@ def apply(
     from immuno_dask.studies.clinical import apply_rule
     from immuno_dask.tables.write import to_csv
 
-    _refuse_to_overwrite(out)
+    _check_new_file(out)
     entries = _study_entries(context) | ({"table": table, "sheet": sheet} if study else {})
     loaded = Rule.load(rule)
     decided = apply_rule(loaded, study or table, **entries)
@@ -161,14 +184,14 @@ def apply(
 @app.command()
 def export(
     rule: RuleFile,
-    form: Annotated[Literal["text", "csv", "sql", "card"], typer.Option("--as")] = "text",
+    form: Annotated[Literal["text", "csv", "sql", "card"], Option("--as")] = "text",
     out: OutFile = None,
 ) -> None:
     """Write a rule as text, a table, an SQL condition or a bedside card."""
     from immuno_dask.rules.rule import Rule
     from immuno_dask.tables.write import to_csv
 
-    _refuse_to_overwrite(out)
+    _check_new_file(out)
     loaded = Rule.load(rule)
     if form == "card":
         from immuno_dask.report.clinical_card import card_page
@@ -188,9 +211,7 @@ def example(folder: Annotated[Path, typer.Argument(help="A new folder.")]) -> No
 
     _refuse_to_overwrite(folder)
     study = write_example(folder)
-    print(
-        f"Wrote a synthetic cohort. Next: immuno-dask rules validate {study} --out {folder / 'results'}"
-    )
+    print(f"Wrote a synthetic cohort. Next:\n  immuno-dask rules validate {study} --out results")
 
 
 def _study_entries(context: typer.Context) -> dict[str, Any]:
@@ -209,15 +230,15 @@ def _study_entries(context: typer.Context) -> dict[str, Any]:
     }
 
 
-def _connect(cluster: str | None, workers: int | None) -> AbstractContextManager:
-    from immuno_dask.runtime.clusters import connect
-
-    return connect(cluster, workers)
-
-
 def _refuse_to_overwrite(path: Path | None) -> None:
     if path and path.exists():
         raise InputError(f"{path} already exists. Choose another name, or remove it first.")
+
+
+def _check_new_file(path: Path | None) -> None:
+    _refuse_to_overwrite(path)
+    if path and not path.parent.is_dir():
+        raise InputError(f"There is no folder {path.parent}.")
 
 
 def _deliver(text: str, out: Path | None) -> None:

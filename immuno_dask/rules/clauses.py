@@ -56,7 +56,7 @@ def best_clause(
 ) -> Found:
     """The best clause of all, or `seed` if none is better. `shared` is the bitsets on a cluster."""
     if partitions is None:
-        work = search_work(*bitsets.bits.shape, question.length)
+        work = search_work(len(bitsets.bits), len(bitsets.rows), question.length)
         if work < WORK_WORTH_SPREADING or thread_count() == 1:
             found = search_clauses((0, 1), bitsets, question, seed.score)
             return found if found.clause else seed

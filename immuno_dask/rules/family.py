@@ -1,7 +1,7 @@
 """Rules from the strictest to the most sensitive: an ROC curve, and a graded risk."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -10,9 +10,10 @@ import pandas as pd
 from immuno_dask.errors import InputError
 from immuno_dask.rules.bitsets import Bitsets, unpack
 from immuno_dask.rules.learner import Learner
+from immuno_dask.rules.objective import Objective
 from immuno_dask.rules.rule import Rule
 from immuno_dask.rules.search import Draft, Search
-from immuno_dask.runtime.tasks import map_tasks
+from immuno_dask.runtime.tasks import map_tasks, share
 
 WEIGHTS = tuple(step / 20 for step in range(1, 20))
 
@@ -28,7 +29,8 @@ class Family:
         if not weights or not all(0 <= weight <= 1 for weight in weights):
             raise InputError(f"weights must be numbers from 0 to 1, not {weights!r}.")
         searches = [learner.search(weight) for weight in weights]
-        drafts = map_tasks(learn_member, searches, learner.options.search == "greedy")
+        aims, greedy = [search.aim for search in searches], learner.options.search == "greedy"
+        drafts = map_tasks(learn_member, aims, share(searches[0]), greedy)
         rules = dict(zip(weights, map(learner.rule, drafts), strict=True))
         return cls(rules, _risk_by_votes(learner.bitsets, drafts))
 
@@ -39,7 +41,8 @@ class Family:
         return self.risks[fired.sum(axis=1)]
 
 
-def learn_member(search: Search, greedy: bool) -> Draft:
+def learn_member(aim: Objective, search: Search, greedy: bool) -> Draft:
+    search = replace(search, aim=aim)
     return search.greedy() if greedy else search.sketch()
 
 

@@ -1,35 +1,22 @@
-"""The compiled inner loops. They see only arrays, and release the GIL."""
+"""The compiled clause search. It compiles on import, so that no time limit pays for that."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numba
 import numpy as np
 from numba import boolean, float64, int64, uint64
-from numba.extending import intrinsic, register_jitable
+from numba.extending import intrinsic
 
+from immuno_dask.accelerate import inline, kernel
 from immuno_dask.rules.objective import Objective, earns_its_place, score
 
 TABLE = uint64[:, ::1], int64[:, ::1], int64
 _AIM = numba.types.NamedUniTuple(float64, len(Objective._fields), Objective)
 
-# A node of the search, or an option for its next literal. The counts are those of the clause so far.
+# A node of the search, or an option for its next literal, with the counts of the clause so far
 NODE = np.dtype([(name, np.int64) for name in ("literal", "caught", "alarms", "options", "tried")])
 PROMISE = 0.75  # how much of a false alarm counts while later literals may still remove it
 _NODE = numba.from_dtype(NODE)
-
-
-def compiled(*signature: Any) -> Callable:
-    """Compile on import, so that no time limit pays for it, and keep the result if a disk allows."""
-
-    def compile_(function: Callable) -> Callable:
-        options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
-        try:
-            return numba.njit(signature, cache=True, **options)(function)
-        except (RuntimeError, OSError):
-            return numba.njit(signature, **options)(function)
-
-    return compile_
 
 
 @intrinsic
@@ -37,19 +24,19 @@ def _popcount(context: Any, word: Any) -> Any:
     return int64(uint64), lambda context, builder, signature, words: builder.ctpop(words[0])
 
 
-@register_jitable(_nrt=False, forceinline=True)
+@inline
 def count_both(one: Any, other: Any, strata: Any, first: int, end: int) -> int:
     """The weight, within some strata, of the rows that are in both bitsets."""
     total = 0
     for stratum in range(first, end):
         rows = 0
         for word in range(uint64(strata[stratum, 0]), uint64(strata[stratum, 1])):
-            rows += _popcount(one[word] & other[word])
+            rows += _popcount(one[word] & other[word])  # type: ignore[call-arg]
         total += rows * strata[stratum, 2]
     return total
 
 
-@register_jitable(_nrt=False, forceinline=True)
+@inline
 def _take_next(options: Any, count: int, aim: Objective, narrow: bool, node: Any) -> None:
     """Move the option to try next into `node`, and close the gap.
 
@@ -69,10 +56,10 @@ def _take_next(options: Any, count: int, aim: Objective, narrow: bool, node: Any
         options[place] = options[place + 1]
 
 
-@compiled(
+@kernel(signature=(
     *TABLE, _AIM, float64, float64, int64, _NODE[::1], _NODE[:, ::1], uint64[:, ::1],
     int64, int64, int64, float64, int64[::1], boolean[::1],
-)  # fmt: skip
+))  # fmt: skip
 def descend(
     bits: Any, strata: Any, n_event_strata: int,
     aim: Objective, caught_before: float, alarms_before: float, literals_before: int,

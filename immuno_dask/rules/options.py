@@ -16,9 +16,9 @@ Bins = Annotated[int, Field(ge=2, le=1000)]
 class Options(Settings):
     """See DNFClassifier."""
 
-    max_clauses: int = Field(5, ge=1)
-    max_clause_length: int = Field(3, ge=1, le=64)
-    max_literals: int = Field(12, ge=1)
+    max_clauses: int = Field(default=5, ge=1)
+    max_clause_length: int = Field(default=3, ge=1, le=64)
+    max_literals: int = Field(default=12, ge=1)
     sensitivity_weight: Share = 0.5
     penalty: Share | None = None
     search: Literal["greedy", "refine", "exact"] = "refine"
@@ -28,8 +28,8 @@ class Options(Settings):
     quantiles: Bins | dict[str, Bins] = 4
     cut_points: dict[str, list[float]] | None = None
     directions: dict[str, Literal["high", "low"]] | None = None
-    time_limit: float | None = Field(None, gt=0)
-    partitions: int | None = Field(None, ge=1, le=10_000)
+    time_limit: float | None = Field(default=None, gt=0)
+    partitions: int | None = Field(default=None, ge=1, le=10_000)
 
     @field_validator("penalty", mode="before")
     @classmethod

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from numba import int32, int64, uint64
 
-from immuno_dask.rules.kernels import TABLE, compiled, count_both
+from immuno_dask.accelerate import kernel
+from immuno_dask.rules.kernels import TABLE, count_both
 from immuno_dask.rules.objective import Objective, earns_its_place, score
 from immuno_dask.rules.search import Search
 
@@ -66,7 +67,7 @@ def measure(
     return results.T
 
 
-@compiled(*TABLE, int32[:, ::1], uint64[::1], uint64[::1], int64, int64[:, ::1])
+@kernel(signature=(*TABLE, int32[:, ::1], uint64[::1], uint64[::1], int64, int64[:, ::1]))
 def _measure(
     bits: Any, strata: Any, n_event_strata: int,
     clauses: Any, rows: Any, cover: Any, words_hashed: int, results: Any,

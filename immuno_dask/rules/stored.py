@@ -27,8 +27,8 @@ class StoredLiteral(Settings):
 
 class StoredClause(Settings):
     literals: list[StoredLiteral] = Field(min_length=1)
-    support: int | None = Field(None, ge=0)
-    risk: float | None = Field(None, ge=0, le=1)
+    support: int | None = Field(default=None, ge=0)
+    risk: float | None = Field(default=None, ge=0, le=1)
 
 
 class StoredRule(Settings):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from itertools import product
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pandas as pd
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from immuno_dask.rules.learner import Learned
     from immuno_dask.validation.results import Validation
 
-Source = ClinicalStudy | pd.DataFrame | str | PathLike[str]
+Source: TypeAlias = ClinicalStudy | pd.DataFrame | str | PathLike[str]
 VERDICTS = {True: "yes", False: "no"}
 
 

@@ -80,7 +80,7 @@ class ClinicalStudy(Settings):
         return study.changed(table=study.table and Path(path).parent / study.table)
 
     def changed(self, **entries: Any) -> Self:
-        """With other values for some entries. `rule`, `validation` and `exclude` add to what is there."""
+        """With other entries. Those for `rule`, `validation` and `exclude` add to the old."""
         merged = self.model_dump()
         for name, value in entries.items():
             if name in ("rule", "validation"):

@@ -57,12 +57,12 @@ class Cohort:
         }
         if leaks := [name for name, score in scores.items() if score >= LEAK]:
             raise InputError(
-                f"{', '.join(map(repr, leaks))} gives {outcome!r} away: alone, or by its gaps, it has a "
-                f"balanced accuracy of {scores[leaks[0]]:.2f}. Exclude it, or allow it if it is truly "
-                "known before the outcome."
+                f"{', '.join(map(repr, leaks))} gives {outcome!r} away: alone, or by its gaps, it "
+                f"has a balanced accuracy of {scores[leaks[0]]:.2f}. Leave it out with --exclude, "
+                "or keep it with --allow if it is truly known before the outcome."
             )
         doubts = [
-            f"{name!r} alone has a balanced accuracy of {score:.2f}. Is it known before {outcome!r}?"
+            f"{name!r} alone has a balanced accuracy of {score:.2f}. Is it known in time?"
             for name, score in scores.items()
             if score >= SUSPECT
         ]

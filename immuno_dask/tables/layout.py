@@ -4,13 +4,14 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import islice
+from unicodedata import normalize
 
 import pandas as pd
 
 from immuno_dask.errors import InputError
-from immuno_dask.tables.values import MISSING, is_number
+from immuno_dask.tables.values import MISSING, MISSING_AMONG_NUMBERS, is_number
 
 Row = list[str]
 
@@ -36,7 +37,7 @@ def split_text(text: str) -> tuple[list[Row], str]:
     return rows, delimiter
 
 
-def _reader(text: str, delimiter: str, strict: bool = False) -> "csv.Reader":
+def _reader(text: str, delimiter: str, strict: bool = False) -> Iterator[Row]:
     lines = io.StringIO(text, newline=None)
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
@@ -54,33 +55,18 @@ def _regularity(sample: str, delimiter: str) -> float:
 
 def find_table(rows: list[Row]) -> tuple[pd.DataFrame, list[str]]:
     """The data under its names, indexed by row number, and a note on each row left out."""
-    kept = {number: row for number, row in enumerate(rows, 1) if "".join(row).strip()}
+    kept = {number: row for number, row in enumerate(rows, 1) if any(map(str.strip, row))}
     if not kept:
         raise InputError("The file is empty.")
-    sample = list(islice(kept.values(), SAMPLE_ROWS))
-    width = max(len(_filled(row)) for row in sample)
-    notes = []
-    while len(kept) > 1 and _is_title(kept[first := next(iter(kept))], width):
-        notes.append(f"Row {first} is a title, and was skipped.")
-        del kept[first]
-    while len(kept) > 1 and _is_footnote(kept[last := next(reversed(kept))], width):
-        notes.append(f"Row {last} is a footnote or a total, and was skipped.")
-        del kept[last]
-
-    top, *below = islice(kept.values(), SAMPLE_ROWS)
-    header: Row = []
-    if _is_header(top, below):
-        header = top
-        kept = {number: row for number, row in kept.items() if row != header}
-        if all(len(row) == len(header) + 1 and row[-1].strip() for row in below):
-            header = ["", *header]  # R leaves its row names unnamed
-    else:
-        notes.append("There is no header, so the columns are named column_1, column_2 and so on.")
-    _refuse_overflow(kept, len(header or top))
+    notes: list[str] = []
+    _trim(kept, notes)
+    width = len(next(iter(kept.values())))
+    header = _take_header(kept, notes) or [""] * width
+    _refuse_overflow(kept, len(header))
 
     frame = pd.DataFrame(list(kept.values()), list(kept), dtype=str)
-    frame = frame.reindex(columns=range(len(header or top))).fillna("").astype(str)
-    names = [" ".join(name.split()) for name in header or [""] * len(top)]
+    frame = frame.reindex(columns=range(len(header))).fillna("").astype(str)
+    names = [normalize("NFC", " ".join(name.split())) for name in header]
     used = [at for at, name in enumerate(names) if name or frame[at].str.strip().any()]
     names = [names[at] or f"column_{place}" for place, at in enumerate(used, 1)]
     refuse_repeats(names)
@@ -90,6 +76,31 @@ def find_table(rows: list[Row]) -> tuple[pd.DataFrame, list[str]]:
 def refuse_repeats(names: Iterable[str]) -> None:
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"Two columns are named {repeated[0]!r}. Rename one.")
+
+
+def _trim(rows: dict[int, Row], notes: list[str]) -> None:
+    width = max(len(_filled(row)) for row in islice(rows.values(), SAMPLE_ROWS))
+    while len(rows) > 1 and _is_title(rows[first := next(iter(rows))], width):
+        notes.append(f"Row {first} is a title, and was skipped.")
+        del rows[first]
+    while len(rows) > 1 and _is_footnote(rows[last := next(reversed(rows))], width):
+        notes.append(f"Row {last} is a footnote or a total, and was skipped.")
+        del rows[last]
+
+
+def _take_header(rows: dict[int, Row], notes: list[str]) -> Row | None:
+    header, *below = islice(rows.values(), SAMPLE_ROWS)
+    if not _is_header(header, below):
+        notes.append("There is no header, so the columns are named column_1, column_2 and so on.")
+        return None
+    for number in [number for number, row in rows.items() if row == header]:
+        del rows[number]
+    if rows and not any(map(is_number, below[0])) and _words_above_numbers(below[0], below[1:]) > 1:
+        notes.append(f"Row {min(rows)} holds units or labels, and was skipped.")
+        del rows[min(rows)]
+    if below and all(len(row) == len(header) + 1 and row[-1].strip() for row in below):
+        return ["", *header]  # R leaves its row names unnamed
+    return header
 
 
 def _filled(row: Row) -> Row:
@@ -109,25 +120,31 @@ def _is_footnote(row: Row, width: int) -> bool:
     first, *rest = _filled(row)
     if SUMMARY.fullmatch(first):
         return True
-    is_prose = first.startswith(("#", "*")) or len(first.split()) > 2 or ":" in first
+    is_prose = first.startswith(("#", "*", "`", "--")) or len(first.split()) > 2 or ":" in first
     return width > 1 and not rest and is_prose
 
 
 def _is_header(top: Row, below: list[Row]) -> bool:
-    """A header puts a word above numbers. Data has numbers, or values that come again below."""
-    evidence_of_data = 0.0
+    """A header puts words above numbers. Data has numbers, or values that come again below."""
+    if _words_above_numbers(top, below):
+        return True
+    recurring = sum(cell in column for cell, column in _columns(top, below))
+    return not any(map(is_number, top)) and 2 * recurring <= len(top)
+
+
+def _words_above_numbers(top: Row, below: list[Row]) -> int:
+    return sum(
+        not is_number(cell) and 2 * sum(map(is_number, column)) > len(column)
+        for cell, column in _columns(top, below)
+    )
+
+
+def _columns(top: Row, below: list[Row]) -> Iterator[tuple[str, Row]]:
+    """Each value in `top`, with the values under it."""
     for place, cell in enumerate(map(str.strip, top)):
-        column = [row[place].strip() for row in below if place < len(row)]
-        column = [each for each in column if each.casefold() not in MISSING]
-        if is_number(cell):
-            evidence_of_data += len(top)
-        elif cell.casefold() in MISSING:
-            continue
-        elif cell in column and top not in below:
-            evidence_of_data += 1
-        elif 2 * sum(map(is_number, column)) > len(column):
-            return True
-    return 2 * evidence_of_data <= len(top)
+        if cell.casefold() not in MISSING | MISSING_AMONG_NUMBERS:
+            cells = (row[place].strip() for row in below if place < len(row))
+            yield cell, [each for each in cells if each.casefold() not in MISSING]
 
 
 def _refuse_overflow(rows: dict[int, Row], width: int) -> None:

@@ -1,4 +1,4 @@
-"""A synthetic pneumonia cohort in the shape of the GenIMS study. No value is from a real patient."""
+"""A synthetic pneumonia cohort in the shape of GenIMS. No value is from a real patient."""
 
 import numpy as np
 import pandas as pd
@@ -24,7 +24,7 @@ MEASURED = {"snps": 0.85, "coagulation": 0.5, "facs": 0.3}  # the share of patie
 
 
 def synthetic_cohort(patients: int = 1815, seed: int = 0) -> pd.DataFrame:
-    """Hidden frailty, severity and inflammation drive both the measurements and the two outcomes."""
+    """Hidden frailty, severity and inflammation drive the measurements and both outcomes."""
     random = np.random.default_rng(seed)
     frailty, shock, flare, drift = random.normal(size=(4, patients))
     severity = 0.35 * frailty + 0.9 * shock

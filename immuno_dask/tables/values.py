@@ -87,6 +87,7 @@ class Interpreter:
         values = None if categorical else self._plain_numbers(texts)
         if values is None:
             texts = texts.str.replace("[\\s\xa0\u202f]+", " ", regex=True).str.strip()
+            texts = texts.str.normalize("NFC")
             texts = texts.mask(texts.str.lower().isin(MISSING))
             values = None if categorical else self._numbers(texts, counts)
         if values is None:
@@ -115,19 +116,28 @@ class Interpreter:
         dot, comma = (_read(bare, mark) for mark in ".,")
         readable, bounded = dot.notna() | comma.notna(), text.str.contains(BOUND)
         exact, stray = readable & ~bounded, text.notna() & ~readable
-        if not exact.any() or counts[readable].sum() < counts[stray].sum() or _are_ids(text):
+        are_bands = not exact.any() and bounded.sum() > 1  # such as <65 and ≥65
+        if (
+            are_bands
+            or not readable.any()
+            or counts[readable].sum() < counts[stray].sum()
+            or _are_ids(text)
+        ):
             return None
         if stray.any():
             few = exact.sum() <= MAX_CODES and 2 * exact.sum() <= counts[exact].sum()
             lettered = text[stray].str.fullmatch(LETTERED_CODE).all()
             if not ((few or lettered) and (dot[exact] % 1 == 0).all()):
                 raise InputError(f"{_cell(texts, stray)} {NOT_A_NUMBER}")
+            code = texts[stray].iloc[0]
             self.notes.append(
-                f"{texts.name!r} mixes numbers with codes such as {texts[stray].iloc[0]!r}, so it was read as categories."
+                f"Read {texts.name!r} as categories, since it has codes like {code!r}."
             )
             return None
         units = text[exact].str.extract(f"({UNIT})")[0].fillna("").str.strip()
         if units.nunique() > 1:
+            if units.all() and len(units) <= MAX_CODES:
+                return None  # labelled codes, such as "0 no" and "1 yes"
             raise InputError(f"{_cell(texts, units != units.mode()[0])} differs in its unit.")
 
         values = dot.fillna(comma)
@@ -136,8 +146,9 @@ class Interpreter:
                 raise InputError(f"{_cell(texts, in_doubt)} {WHICH_MARK}")
             values = values if mark == "." else comma.fillna(dot)
         if bounded.any():
+            bound = texts[bounded].iloc[0]
             self.notes.append(
-                f"In {texts.name!r}, bounds such as {texts[bounded].iloc[0]!r} were read as numbers just past them."
+                f"In {texts.name!r}, read {bound!r} and its like as just past the bound."
             )
         past = np.where(text.str.startswith(">"), np.inf, -np.inf)
         return values.mask(text.str.contains("^[<>][^=]"), np.nextafter(values, past))

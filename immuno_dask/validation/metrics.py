@@ -27,7 +27,7 @@ def auc(events: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> np.ndarr
     areas = []
     for draw in weights:
         others, hits = np.bincount(2 * rank + events, draw, 2 * len(levels)).reshape(-1, 2).T
-        areas.append(ratio(hits @ (np.cumsum(others) - others / 2), hits.sum() * others.sum()))
+        areas.append(_ratio(hits @ (np.cumsum(others) - others / 2), hits.sum() * others.sum()))
     return np.array(areas)
 
 
@@ -42,7 +42,7 @@ def roc_points(events: np.ndarray, fired: np.ndarray, weights: np.ndarray) -> np
     flagged = [
         weights @ (with_ends * side[:, None]).astype(np.float32) for side in (~events, events)
     ]
-    rates = np.array([ratio(counts, counts[:, -1:]) for counts in flagged])
+    rates = np.array([_ratio(counts, counts[:, -1:]) for counts in flagged])
     return np.take_along_axis(rates, np.lexsort(rates[::-1])[None], axis=-1)
 
 
@@ -105,7 +105,7 @@ def net_benefit(events: np.ndarray, flagged: np.ndarray, threshold: float) -> fl
     return (flagged & events).mean() - (flagged & ~events).mean() * threshold / (1 - threshold)
 
 
-def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
+def _ratio(top: np.ndarray, bottom: np.ndarray | np.number) -> np.ndarray:
     return top.astype(float) / np.where(bottom > 0, bottom, np.nan)
 
 

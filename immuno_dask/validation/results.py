@@ -109,7 +109,8 @@ class HeldOut:
         if others.empty:
             return Finding("No other classifier was run.")
         name, best = others.index[0], others.iloc[0]
-        lead = f"{name} has an AUC of {best.auc:.3f}, against the family's {self.metrics.auc[FAMILY]:.3f}"
+        family = self.metrics.auc[FAMILY]
+        lead = f"{name} has an AUC of {best.auc:.3f}, against the family's {family:.3f}"
         gap = f"(difference {with_interval(best, 'auc_lead')})"
         if best.auc_lead_low > 0:
             return Finding(f"The rules lose: {lead} {gap}.", is_bad=True)
@@ -193,15 +194,13 @@ class Validation:
         lines = []
         for test, held in self.tests.items():
             rule, family = held.metrics.loc[RULE], held.metrics.loc[FAMILY]
-            lines += [
-                Finding(
-                    f"{test.capitalize()}, {len(held.cohort):,} rows: sensitivity "
-                    f"{with_interval(rule, 'sensitivity', 2)}, specificity "
-                    f"{with_interval(rule, 'specificity', 2)}, {held.undetermined:.0%} undetermined. "
-                    f"The family's AUC is {with_interval(family, 'auc')}."
-                ),
-                held.standing(),
-            ]
+            figures = (
+                f"{test.capitalize()}, {len(held.cohort):,} rows: sensitivity "
+                f"{with_interval(rule, 'sensitivity', 2)}, specificity "
+                f"{with_interval(rule, 'specificity', 2)}, {held.undetermined:.0%} undetermined. "
+                f"The family's AUC is {with_interval(family, 'auc')}."
+            )
+            lines += [Finding(figures), held.standing()]
             if rule.balanced_accuracy_low <= 0.5:
                 lines.append(Finding("The rule is not clearly better than chance.", is_bad=True))
         return lines

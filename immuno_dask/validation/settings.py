@@ -7,9 +7,9 @@ from immuno_dask.settings import Settings
 
 
 class Protocol(Settings):
-    folds: int = Field(10, ge=2, le=100)
-    seed: int = Field(0, ge=0, lt=2**32)
-    top_features: int = Field(15, ge=1)
+    folds: int = Field(default=10, ge=2, le=100)
+    seed: int = Field(default=0, ge=0, lt=2**32)
+    top_features: int = Field(default=15, ge=1)
     held_out_sites: list[str | int] = Field(default_factory=list)
     classifiers: list[str] | None = None  # all of them
 

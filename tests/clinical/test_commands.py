@@ -59,7 +59,7 @@ def test_nothing_is_overwritten(cli, csv, patients, tmp_path, command):
 
 
 def test_validate_runs_on_the_workers(cli, csv, patients, tmp_path, cluster, monkeypatch):
-    monkeypatch.setattr("immuno_dask.runtime.clusters.connect", lambda *_: nullcontext())
+    monkeypatch.setattr("immuno_dask.cli.rules.connect", lambda *_: nullcontext())
     table, out = csv(patients), tmp_path / "out"
     alone = validate_rule(table, outcome="died", site="site", validation={"folds": 2}).metrics()
     with Client(cluster) as client, get_task_stream(client) as stream:

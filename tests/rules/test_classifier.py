@@ -94,8 +94,10 @@ def test_genotypes_that_differ_by_case():
     assert (DNFClassifier().fit(X, X.gene == "aa").predict(X) == (X.gene == "aa")).all()
 
 
-def test_no_rule_says_so():
-    model = DNFClassifier().fit(pd.DataFrame({"a": [0, 1] * 10}), [0, 0, 1, 1] * 5)
+@pytest.mark.parametrize("search", ["greedy", "refine", "exact"])
+@pytest.mark.parametrize("values", [[0, 1], [1, 1]])
+def test_no_rule_says_so(search, values):
+    model = DNFClassifier(search=search).fit(pd.DataFrame({"a": values * 10}), [0, 0, 1, 1] * 5)
     assert str(model.rule_).startswith("No rule beats the empty one")
     assert not model.predict(pd.DataFrame({"a": [0, 1]})).any()
 
@@ -189,19 +191,17 @@ def test_a_cluster_finds_the_same_rule(patients, cluster):
         spread = dd.from_pandas(X.assign(died=y), npartitions=4)
         model = DNFClassifier(**options, partitions=4)
         model.fit(spread.drop(columns="died"), spread.died, weights)
+        family = RuleFamily().fit(X, y)
         assert model.rule_.decide(spread).compute().equals(alone.decide(X))
     assert model.rule_ == alone
+    assert family.rules_ == RuleFamily().fit(X, y).rules_
     tasks = " ".join(str(task["key"]) for task in stream.data)
     assert all(name in tasks for name in ("pack_partition", "search-clauses", "search-rules"))
 
 
 def test_works_with_nowhere_to_cache(tmp_path):
-    """Numba is told to look only in a folder that cannot exist."""
     (tmp_path / "file").touch()
-    nowhere = {
-        "NUMBA_CACHE_DIR": str(tmp_path / "file" / "cache"),
-        "NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator",
-    }
+    nowhere = {"NUMBA_CACHE_DIR": str(tmp_path / "file" / "cannot exist")}
     code = "import immuno_dask as i; print(i.DNFClassifier().fit([[0], [1]] * 9, [0, 1] * 9).rule_)"
     command = [sys.executable, "-W", "error", "-c", code]
     done = subprocess.run(command, env=os.environ | nowhere, capture_output=True, text=True)

@@ -6,7 +6,14 @@ import pytest
 
 from immuno_dask import InputError, read_table
 
-CLEAN = "age,sex,IL-6 µg,died\n71,Male,2.5,1\n45,Female,,0\n80,Male,1250.75,1\n62,Female,0.4,0\n55,Male,3,0\n"
+CLEAN = """\
+age,sex,IL-6 µg,died
+71,Male,2.5,1
+45,Female,,0
+80,Male,1250.75,1
+62,Female,0.4,0
+55,Male,3,0
+"""
 EXPECTED = pd.DataFrame(
     {
         "age": [71, 45, 80, 62, 55],
@@ -29,6 +36,7 @@ SAVED = {
     "padded title": "Sepsis cohort;;;\n;;;\n" + EUROPEAN,
     "separator hint": "sep=;\n" + EUROPEAN,
     "footnotes": CLEAN + "Total,,,2\n\nSource: the ward's records\n",
+    "units": CLEAN.replace("died\n", "died\nyears,,pg/mL,\n"),
     "blank rows": CLEAN.replace("\n", "\n\n,,,\n"),
     "blank columns": "".join(f",{line},,\n" for line in CLEAN.splitlines()),
     "header again": CLEAN.replace("80,", "age,sex,IL-6 µg,died\n80,"),
