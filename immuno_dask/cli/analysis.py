@@ -47,7 +47,7 @@ def prognose(
     """Measure how well the outcome can be predicted at each time, beside the best guess."""
     preload_workers(cluster, "immuno_dask.prediction.prognosis")
     from immuno_dask.cube.dataset import Cube
-    from immuno_dask.cube.slices import Measurement
+    from immuno_dask.cube.measurement import Measurement
     from immuno_dask.prediction.ceiling import best_guess
     from immuno_dask.prediction.prognosis import Training, check_moments, prognosis
 
@@ -110,7 +110,7 @@ def earliest(
     """Find the earliest time at which a short rule meets a target, and that rule."""
     preload_workers(cluster, "immuno_dask.studies.earliest_search")
     from immuno_dask.cube.dataset import Cube
-    from immuno_dask.cube.slices import Measurement
+    from immuno_dask.cube.measurement import Measurement
     from immuno_dask.studies.earliest_search import Target, by_panel, panel_table
     from immuno_dask.studies.held_out import check_outcomes
 

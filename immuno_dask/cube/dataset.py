@@ -1,9 +1,10 @@
 """A cube as an xarray Dataset."""
 
 import traceback
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from os import PathLike
 from uuid import uuid4
 
@@ -15,6 +16,7 @@ from immuno_dask.cube.store import Store
 from immuno_dask.errors import InputError
 from immuno_dask.models.model import Model
 
+OPENED = "immuno_dask_opened"  # in a Dataset's encoding: its store, and each array's Dask name
 REPAIR = "Run the simulation again with the same settings: it solves only what is missing."
 
 
@@ -22,10 +24,16 @@ def open_cube(store: str | PathLike[str]) -> xr.Dataset:
     """Open a cube lazily. It is a plain Dataset, with NaN and −1 where it is not yet computed."""
     place = Store(store)
     patients, ics = place.plan().block
-    with reporting_damage():
-        dataset = xr.open_zarr(place.zarr(read_only=True), chunks=None, zarr_format=3)
     # One time a chunk, though a shard holds them all: a slice then reads only itself.
-    return dataset.chunk(patient=patients, ic=ics, time=1, token=uuid4().hex)
+    dataset = _unchunked(place).chunk(patient=patients, ic=ics, time=1, token=uuid4().hex)
+    graphs = {name: array.data.name for name, array in dataset.items()}
+    dataset.encoding[OPENED] = place, graphs
+    return dataset
+
+
+def _unchunked(place: Store) -> xr.Dataset:
+    with reporting_damage():
+        return xr.open_zarr(place.zarr(read_only=True), chunks=None, zarr_format=3)
 
 
 def model_of(cube: xr.Dataset) -> Model:
@@ -93,6 +101,17 @@ class Cube:
     @property
     def paired(self) -> bool:
         return self.plan.population.paired
+
+    @cached_property
+    def arrays(self) -> dict[Hashable, xr.Variable]:
+        """Those still as they were opened come straight from Zarr, which saves a task a chunk."""
+        place, graphs = self.dataset.encoding.get(OPENED, (None, {}))
+        direct = _unchunked(place) if place else self.dataset
+        arrays = {name: array.variable for name, array in self.dataset.items()}
+        for name, array in arrays.items():
+            if array.chunks is not None and array.data.name == graphs.get(name):
+                arrays[name] = direct[name].variable
+        return arrays
 
     def seed(self, given: int | None) -> int:
         return self.plan.population.seed if given is None else given

@@ -31,9 +31,12 @@ class Picks:
 
     def within(self, patients: slice, ics: slice) -> "Picks":
         """These must be in order, as `union` leaves them."""
-        rows = slice(*np.searchsorted(self.patients, [patients.start, patients.stop]))
+        rows = _between(self.patients, patients)
         inside = (ics.start <= self.ics[rows]) & (self.ics[rows] < ics.stop)
         return Picks(self.patients[rows][inside], self.ics[rows][inside])
+
+    def picks(self) -> "Picks":
+        return self
 
 
 @dataclass(frozen=True)
@@ -50,12 +53,13 @@ class Grid:
     def whole(cls, cube: Cube) -> "Grid":
         return cls(*(np.arange(size, dtype=np.int32) for size in cube.shape))
 
-    def within(self, patients: slice, ics: slice) -> Picks:
-        rows = self.patients[
-            slice(*np.searchsorted(self.patients, [patients.start, patients.stop]))
-        ]
-        columns = self.ics[slice(*np.searchsorted(self.ics, [ics.start, ics.stop]))]
-        return Picks(np.repeat(rows, len(columns)), np.tile(columns, len(rows)))
+    def within(self, patients: slice, ics: slice) -> "Grid":
+        return Grid(
+            self.patients[_between(self.patients, patients)], self.ics[_between(self.ics, ics)]
+        )
+
+    def picks(self) -> Picks:
+        return Picks(np.repeat(self.patients, len(self.ics)), np.tile(self.ics, len(self.patients)))
 
     def spread(self, count: int, seed: int, purpose: str) -> Picks:
         """`count` different trajectories that use every patient and ic as evenly as they can."""
@@ -64,6 +68,10 @@ class Grid:
         k = np.arange(min(count, len(self)))
         lap = k // math.lcm(len(patients), len(ics))  # each lap moves to another diagonal
         return Picks.union([Picks(patients[k % len(patients)], ics[(k + lap) % len(ics)])])
+
+
+def _between(ordered: np.ndarray, bounds: slice) -> slice:
+    return slice(*np.searchsorted(ordered, np.array([bounds.start, bounds.stop], ordered.dtype)))
 
 
 def split(

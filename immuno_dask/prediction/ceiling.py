@@ -5,8 +5,9 @@ import xarray as xr
 from scipy.special import entr
 
 from immuno_dask.cube.dataset import Cube, CubeSource
+from immuno_dask.cube.measurement import Measurement, Sample
 from immuno_dask.cube.selection import Grid, halves
-from immuno_dask.cube.slices import Measurement, Sample, stream_samples
+from immuno_dask.cube.slices import stream_samples
 from immuno_dask.errors import InputError
 
 

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 
 from immuno_dask.cube.dataset import Cube, CubeSource
+from immuno_dask.cube.measurement import Measurement
 from immuno_dask.cube.selection import Grid
-from immuno_dask.cube.slices import Measurement, collect
+from immuno_dask.cube.slices import collect
 
 ROWS = 100_000
 BINS = 12

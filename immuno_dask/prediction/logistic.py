@@ -30,7 +30,8 @@ class Whitening:
         return cls(mean, scale[:, None] * directions[:, kept] / np.sqrt(variances[kept]))
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
-        return (X - self.mean) @ self.basis
+        """The new features, and a column of ones for the intercept."""
+        return np.column_stack([(X - self.mean) @ self.basis, np.ones(len(X))])
 
 
 def logistic_sums(scores: np.ndarray, X: np.ndarray, y: np.ndarray) -> tuple:
@@ -73,7 +74,7 @@ class OneVersusAll(ClassifierMixin, BaseEstimator):
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
         X = np.asarray(X, dtype=float)
         whiten = Whitening.of(X.mean(axis=0), np.atleast_2d(np.cov(X.T, bias=True)))
-        white = np.column_stack([whiten(X), np.ones(len(X))])
+        white = whiten(X)
         classes, counts = np.unique(y, return_counts=True)
         return self.combine(classes, counts, whiten, (_fit_binary(white, y == k) for k in classes))
 

@@ -16,21 +16,27 @@ from immuno_dask.prediction.logistic import (
     Whitening,
     logistic_sums,
 )
+from immuno_dask.runtime.tasks import thread_count
+
+MOST_ROWS = 1_000_000
 
 
 def fit_partitioned(X: da.Array, y: da.Array, classes: int) -> OneVersusAll:
     """The same model as `OneVersusAll.fit`, with the rows left on the workers."""
+    # Every Newton step costs a few tasks a partition, so there is about one for each thread.
+    rows = min(MOST_ROWS, -(-len(X) // max(2, thread_count())))
+    X, y = dask.persist(X.rechunk((rows, -1)), y.rechunk(rows))
     mean, counts = dask.compute(X.mean(axis=0), da.bincount(y, minlength=classes))
     centred = X - mean
     whiten = Whitening.of(mean, (centred.T @ centred).compute() / len(X))
     present = np.flatnonzero(counts)
 
     def binary_models() -> Iterator[np.ndarray]:
-        chunks = X.chunks[0], (whiten.basis.shape[1],)
+        chunks = X.chunks[0], (whiten.basis.shape[1] + 1,)
         white = X.map_blocks(whiten.__call__, chunks=chunks, dtype=float, token="whiten").persist()
         wanted = present[:1] if len(present) == 2 else present
         with ThreadPoolExecutor() as pool:  # one class's steps run while another's are in transit
-            yield from pool.map(lambda each: _fit_binary(white, y == each), wanted)
+            yield from pool.map(lambda each: _fit_binary(white, (y == each).persist()), wanted)
 
     return OneVersusAll().combine(present, counts[present], whiten, binary_models())
 
@@ -38,8 +44,10 @@ def fit_partitioned(X: da.Array, y: da.Array, classes: int) -> OneVersusAll:
 def _fit_binary(X: da.Array, y: da.Array) -> np.ndarray:
     # The other solvers are wrong when a partition holds one class, or fail on new SciPy.
     options = {"family": _GuardedLogistic(y), "normalize": False}
-    model = LogisticRegression(solver="newton", max_iter=MOST_STEPS, tol=0, solver_kwargs=options)
-    return np.append(model.fit(X, y).coef_, model.intercept_)
+    model = LogisticRegression(
+        solver="newton", fit_intercept=False, max_iter=MOST_STEPS, tol=0, solver_kwargs=options
+    )
+    return model.fit(X, y).coef_
 
 
 class _GuardedLogistic:

@@ -11,8 +11,9 @@ from numpy.typing import ArrayLike
 from pydantic import Field
 
 from immuno_dask.cube.dataset import Cube, CubeSource
+from immuno_dask.cube.measurement import Measurement, Spread
 from immuno_dask.cube.selection import Grid, Picks, split
-from immuno_dask.cube.slices import Measurement, Spread, collect, stream_samples
+from immuno_dask.cube.slices import collect, stream_samples
 from immuno_dask.errors import InputError
 from immuno_dask.prediction.classifiers import choose, fit_classifier
 from immuno_dask.prediction.logistic import OneVersusAll

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from immuno_dask.cube.slices import Sample
+from immuno_dask.cube.measurement import Sample
 from immuno_dask.errors import InputError
 from immuno_dask.prediction.intervals import Share
 

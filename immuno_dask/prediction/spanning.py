@@ -2,22 +2,24 @@
 
 from collections.abc import Sequence
 from functools import reduce
+from itertools import compress
 from operator import add
 
+import dask
 import dask.array as da
 import numpy as np
+from dask.delayed import Delayed
 from dask_ml.wrappers import ParallelPostFit
 
 from immuno_dask.cube.dataset import Cube, reporting_damage
+from immuno_dask.cube.measurement import Measurement, Sample
 from immuno_dask.cube.selection import Grid, Picks
-from immuno_dask.cube.slices import Measurement, Sample, map_samples
+from immuno_dask.cube.slices import map_samples
 from immuno_dask.errors import InputError
 from immuno_dask.prediction.logistic import OneVersusAll
 from immuno_dask.prediction.partitioned import fit_partitioned
 from immuno_dask.prediction.scores import Score, features
 from immuno_dask.runtime.progress import progress
-
-_BOXED = np.empty(0, object)
 
 
 def fit_and_score(
@@ -33,18 +35,13 @@ def fit_and_score(
         for times in seen:
             model = fit_partitioned(training.features(times), training.outcome(), outcomes)
             wrapped = ParallelPostFit(model, predict_meta=np.empty(0, int))
-            predictions = wrapped.predict(testing.features(times))
-            counted = da.map_blocks(
-                _score_partition, testing.samples, predictions, outcomes, chunks=(1,), meta=_BOXED
-            )
+            predictions = wrapped.predict(testing.features(times)).to_delayed()
+            pairs = zip(testing.samples, predictions, strict=True)
+            counted = [dask.delayed(Score.of)(sample, [each], outcomes) for sample, each in pairs]
             fitted.append([model])
-            scores.append(reduce(add, counted.compute()))
+            scores.append(reduce(add, dask.compute(*counted)))
             advance()
     return fitted, scores
-
-
-def _score_partition(box: np.ndarray, predictions: np.ndarray, outcomes: int) -> np.ndarray:
-    return np.fromiter([Score.of(box[0], [predictions], outcomes)], object)
 
 
 class _Partitions:
@@ -52,30 +49,19 @@ class _Partitions:
 
     def __init__(self, cube: Cube, rows: Grid | Picks, measurement: Measurement) -> None:
         outcomes, self.names = len(cube.model.outcomes), len(measurement.names)
-        self.held = (
-            map_samples(Sample.resolved, cube, rows, measurement, outcomes).ravel().persist()
-        )
-        lengths = self.held.map_blocks(
-            lambda box: np.array([len(box[0])]), meta=np.empty(0, int)
-        ).compute()
-        if not lengths.any():
+        samples = dask.persist(*map_samples(Sample.resolved, cube, rows, measurement, outcomes))
+        lengths = dask.compute(*map(dask.delayed(len), samples))
+        self.samples, self.lengths = list(compress(samples, lengths)), list(filter(None, lengths))
+        if not self.samples:
             raise InputError("No trajectory reached an outcome, so there is nothing to learn.")
-        self.samples = self.held.blocks[np.flatnonzero(lengths).tolist()]
-        self.lengths = tuple(lengths[lengths > 0].tolist())
 
     def features(self, times: np.ndarray) -> da.Array:
-        return self.samples.map_blocks(
-            lambda box: features(box[0], times),
-            chunks=(self.lengths, (len(times) * self.names,)),
-            new_axis=1,
-            meta=np.empty((0, 0)),
-            token="features",
-        )
+        parts = [dask.delayed(features)(sample, times) for sample in self.samples]
+        return self._joined(parts, (len(times) * self.names,), float)
 
     def outcome(self) -> da.Array:
-        return self.samples.map_blocks(
-            lambda box: box[0].outcome,
-            chunks=(self.lengths,),
-            meta=np.empty(0, np.int8),
-            token="outcome",
-        )
+        return self._joined([sample.outcome for sample in self.samples], (), np.int8)
+
+    def _joined(self, parts: list[Delayed], row: tuple[int, ...], dtype: type) -> da.Array:
+        pairs = zip(parts, self.lengths, strict=True)
+        return da.concatenate([da.from_delayed(part, (rows, *row), dtype) for part, rows in pairs])

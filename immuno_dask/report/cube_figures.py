@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from immuno_dask.cube.dataset import Cube
+from immuno_dask.cube.measurement import Measurement, Sample
 from immuno_dask.cube.selection import Grid
-from immuno_dask.cube.slices import Measurement, Sample, collect
+from immuno_dask.cube.slices import collect
 from immuno_dask.report.outcomes import looks
 from immuno_dask.report.page import chart
 

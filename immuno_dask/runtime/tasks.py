@@ -69,7 +69,7 @@ def stream_tasks(
     function: Callable[..., Result], items: Sequence[Any], *shared: Any, label: str | None = None
 ) -> Iterator[tuple[int, Result]]:
     """Like `map_tasks`, but yield each (index, result) as it arrives."""
-    name = f"{function.__name__.strip('_').replace('_', '-')}-{uuid4().hex}"
+    name = task_name(function)
     results: Iterator[tuple[int, Result]]
     if client := current_client():
         results = _on_cluster(client, name, function, items, shared)
@@ -83,25 +83,35 @@ def stream_tasks(
             yield result
 
 
-def stream_blocks(array: Any, label: str | None = None) -> Iterator[Any]:
-    """Compute a Dask array, and yield its blocks in the order in which they finish."""
-    with progress(label, array.npartitions) as advance:
-        for block in _blocks(array):
+def stream_delayed(tasks: Sequence[Any], label: str | None = None) -> Iterator[Any]:
+    """Compute Dask delayed objects, and yield their results in the order in which they finish."""
+    with progress(label, len(tasks)) as advance:
+        for result in _computed(tasks):
             advance()
-            yield block
+            yield result
 
 
-def _blocks(array: Any) -> Iterator[Any]:
+def _computed(tasks: Sequence[Any]) -> Iterator[Any]:
     if client := current_client():
-        from distributed import as_completed, futures_of
+        from distributed import as_completed
 
-        for future in as_completed(futures_of(client.persist(array)), loop=client.loop):
+        for future in as_completed(client.compute(list(tasks)), loop=client.loop):
             yield future.result()
     else:
         import dask
 
-        scheduler = "synchronous" if _inside_task() else None
-        yield from dask.compute(*array.to_delayed().ravel(), scheduler=scheduler)
+        scheduler, backlog = "synchronous" if _inside_task() else None, _backlog()
+        for start in range(0, len(tasks), backlog):
+            yield from dask.compute(*tasks[start : start + backlog], scheduler=scheduler)
+
+
+def _backlog() -> int:
+    return BACKLOG_PER_THREAD * thread_count()
+
+
+def task_name(function: Callable) -> str:
+    """A fresh key, which the dashboard shows as the function's name."""
+    return f"{function.__name__.strip('_').replace('_', '-')}-{uuid4().hex}"
 
 
 def _inside_task() -> bool:
@@ -119,7 +129,7 @@ def _on_cluster(
     running = {}
     arrivals = as_completed(loop=client.loop)
     try:
-        backlog = BACKLOG_PER_THREAD * thread_count()
+        backlog = _backlog()
         for finished in range(1, len(items) + 1):
             for index, item in islice(waiting, max(0, backlog - len(running))):
                 future = client.submit(function, item, *shared, key=(name, index))
@@ -128,7 +138,7 @@ def _on_cluster(
             future = next(arrivals)
             yield running.pop(future), future.result()
             if finished % BACKLOG_PER_THREAD == 0:  # workers come and go
-                backlog = BACKLOG_PER_THREAD * thread_count()
+                backlog = _backlog()
     finally:
         if running and client.status == "running":
             client.cancel(list(running))
@@ -146,7 +156,7 @@ def _on_threads(
         finally:
             _thread.busy = False
 
-    backlog = BACKLOG_PER_THREAD * thread_count()
+    backlog = _backlog()
     for start in range(0, len(items), backlog):
         batch = range(start, min(start + backlog, len(items)))
         graph = {(name, index): (partial(run, index),) for index in batch}

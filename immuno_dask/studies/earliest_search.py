@@ -15,8 +15,8 @@ import pandas as pd
 from pydantic import Field
 
 from immuno_dask.cube.dataset import Cube, CubeSource
-from immuno_dask.cube.slices import Measurement, Spread
-from immuno_dask.prediction.classifiers import Nonlinear, fit_classifier
+from immuno_dask.cube.measurement import Measurement, Spread
+from immuno_dask.prediction.classifiers import choose, fit_classifier
 from immuno_dask.rules.classifier import DNFClassifier
 from immuno_dask.rules.rule import Rule
 from immuno_dask.runtime.tasks import map_tasks
@@ -178,7 +178,7 @@ class _Search:
         """What the nonlinear classifier makes of the same measurements."""
         learning, testing = self._cases([time])[time]
         data = learning.table.to_numpy(), learning.event.astype(int)
-        model = fit_classifier(data, Nonlinear())
+        model = fit_classifier(data, choose("nonlinear"))
         learned, tested = (
             model.predict_proba(each.table.to_numpy())[:, 1] for each in (learning, testing)
         )

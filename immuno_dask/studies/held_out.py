@@ -9,8 +9,9 @@ import pandas as pd
 from sklearn.base import clone
 
 from immuno_dask.cube.dataset import Cube, CubeSource
+from immuno_dask.cube.measurement import Measurement, Sample, Spread
 from immuno_dask.cube.selection import split
-from immuno_dask.cube.slices import Measurement, Sample, Spread, collect
+from immuno_dask.cube.slices import collect
 from immuno_dask.errors import InputError, unknown
 from immuno_dask.prediction.intervals import Share
 from immuno_dask.rules.classifier import DNFClassifier

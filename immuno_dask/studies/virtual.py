@@ -12,8 +12,8 @@ import pandas as pd
 import xarray as xr
 
 from immuno_dask.cube.dataset import Cube
+from immuno_dask.cube.measurement import Measurement
 from immuno_dask.cube.simulation import Simulation
-from immuno_dask.cube.slices import Measurement
 from immuno_dask.cube.status import Status
 from immuno_dask.errors import InputError
 from immuno_dask.prediction.ceiling import best_guess

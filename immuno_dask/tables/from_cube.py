@@ -8,8 +8,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from immuno_dask.cube.dataset import Cube, CubeSource
+from immuno_dask.cube.measurement import Measurement, Sample, Spread
 from immuno_dask.cube.selection import Grid
-from immuno_dask.cube.slices import Measurement, Sample, Spread, collect
+from immuno_dask.cube.slices import collect
 from immuno_dask.errors import InputError
 
 MAX_VALUES = 500_000_000
