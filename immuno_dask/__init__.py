@@ -33,6 +33,7 @@ _HOMES = {
     "synthetic_cohort": "tables.synthetic",
     "apply_rule": "studies.clinical",
     "fit_rule": "studies.clinical",
+    "write_example_study": "studies.clinical_example",
     "validate_rule": "studies.clinical",
     "save_clinical_report": "report.clinical",
 }
