@@ -5,6 +5,7 @@ from typing import Any
 
 # Each name loads its module on first use, so that importing the package costs nothing.
 _HOMES = {
+    "ClinicalPlan": "studies.clinical",
     "DNFClassifier": "rules.classifier",
     "InputError": "errors",
     "Model": "models.model",
