@@ -88,10 +88,10 @@ def fit(
     as_json: Json = False,
 ) -> None:
     """Learn a rule from every row of a table."""
-    from immuno_dask.studies.clinical import Plan
+    from immuno_dask.studies.clinical import ClinicalPlan
 
     _check_new_file(out)
-    plan = Plan(table, **_study_entries(context))
+    plan = ClinicalPlan(table, **_study_entries(context))
     with cluster_if_asked(cluster, workers):
         learned = plan.fit()
     events, flags = plan.lead.events, learned.rule.flags(plan.lead.features)
@@ -140,11 +140,11 @@ def validate(
 ) -> None:
     """Test the rule on unseen patients, beside seven other classifiers, and write a report."""
     from immuno_dask.report.clinical import save_clinical_report
-    from immuno_dask.studies.clinical import Plan
+    from immuno_dask.studies.clinical import ClinicalPlan
 
     if not (out.is_dir() and not any(out.iterdir())):
         _refuse_to_overwrite(out)
-    plan = Plan(table, **_study_entries(context))
+    plan = ClinicalPlan(table, **_study_entries(context))
     out.mkdir(parents=True, exist_ok=True)
     with connect(cluster, workers):
         results = plan.validate()
@@ -176,7 +176,7 @@ def apply(
     decided = apply_rule(loaded, study or table, **entries)
     counts = decided.iloc[:, -3].value_counts()
     tally = ", ".join(f"{count:,} {verdict}" for verdict, count in counts.items())
-    announce(f"{loaded.prediction}: {tally}. {loaded.note or ''}")
+    announce(f"{loaded.prediction}: {tally}. {loaded.note or ''}".strip())
     text = decided.to_json(orient="records", date_format="iso") if as_json else to_csv(decided)
     _deliver(text, out)
 
@@ -207,10 +207,10 @@ def export(
 @app.command()
 def example(folder: Annotated[Path, typer.Argument(help="A new folder.")]) -> None:
     """Write a synthetic cohort and its study file, to try the other commands on."""
-    from immuno_dask.studies.clinical_example import write_example
+    from immuno_dask.studies.clinical_example import write_example_study
 
     _refuse_to_overwrite(folder)
-    study = write_example(folder)
+    study = write_example_study(folder)
     print(f"Wrote a synthetic cohort. Next:\n  immuno-dask rules validate {study} --out results")
 
 

@@ -74,6 +74,8 @@ def _labels(y: Any) -> Any:
     if isinstance(y, pd.Series):
         return y.to_numpy()
     labels = np.asarray(y)
+    if isinstance(y, list) and labels.ndim == 1 and labels.dtype.kind == "U":
+        return np.asarray(y, object)  # or a NaN among texts would become the text "nan"
     if labels.ndim == 1:
         return labels
     from sklearn.utils.validation import column_or_1d

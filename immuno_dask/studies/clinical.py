@@ -64,11 +64,7 @@ class ClinicalResults:
         )
 
 
-def open_study(source: Source, **entries: Any) -> StudyTable:
-    """`source` is a study, a study file, a table's file or a DataFrame.
-
-    `entries` are those of a study file, and also `outcome` with `positive`, for one outcome.
-    """
+def _study_table(source: Source, **entries: Any) -> StudyTable:
     table = source if isinstance(source, pd.DataFrame) else None
     if isinstance(source, ClinicalStudy):
         study = source
@@ -88,11 +84,15 @@ def open_study(source: Source, **entries: Any) -> StudyTable:
     return StudyTable(study.changed(**entries), table)
 
 
-class Plan:
-    """A study's table, read and checked before any work starts. Arguments as for `open_study`."""
+class ClinicalPlan:
+    """A study's table, read and checked before any work starts.
+
+    `source` is a study, a study file, a table's file or a DataFrame. `entries` are those of a study
+    file, and also `outcome` with `positive`, to study one outcome.
+    """
 
     def __init__(self, source: Source, **entries: Any) -> None:
-        self.table = open_study(source, **entries)
+        self.table = _study_table(source, **entries)
         self.study, self.cohorts = self.table.study, Cohorts(self.table)
         # The file's other outcomes stay in the study, so that they never become features
         outcomes = [entries["outcome"]] if entries.get("outcome") else self.study.outcomes
@@ -125,18 +125,18 @@ class Plan:
 
 def fit_rule(source: Source, **entries: Any) -> Rule:
     """The rule of `immuno-dask rules fit`, such as fit_rule("icu.xlsx", outcome="died")."""
-    return Plan(source, **entries).fit().rule
+    return ClinicalPlan(source, **entries).fit().rule
 
 
 def validate_rule(source: Source, **entries: Any) -> ClinicalResults:
     """The study of `immuno-dask rules validate`, such as validate_rule("study.toml")."""
-    return Plan(source, **entries).validate()
+    return ClinicalPlan(source, **entries).validate()
 
 
 def apply_rule(rule: Rule, source: Source, /, **entries: Any) -> pd.DataFrame:
     """The table's own cells, with each row's decision, the clauses met and what is missing."""
-    table = open_study(source, **entries)
-    cells = table.cells.frame
+    table = _study_table(source, **entries)
+    cells = table.cells.frame.convert_dtypes(convert_string=False)  # so that id 7 is not 7.0
     index = table.visits.patient.unique() if table.visits else cells.index
     needed = pd.DataFrame({name: table.column(name) for name in rule.columns}, index)
     explained = rule.explain(needed)

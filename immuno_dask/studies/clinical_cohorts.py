@@ -25,8 +25,8 @@ class Cohorts:
             raise InputError("Name the outcome: with --outcome, or [outcomes] in a study file.")
         self.notes: list[str] = []
         self.allowed = table.match(study.allow)
-        self.features = self._features()
         self.patients = self._patients()
+        self.features = self._features()
         self.groups = {
             group: [name for name in table.match(patterns) if name in self.features]
             for group, patterns in study.groups.items()
@@ -58,6 +58,8 @@ class Cohorts:
             notes.append(f"Left out {gaps:,} rows with no value for {labels.name!r}.")
         groups = self.feature_sets[feature_set]
         rows = np.all([labels.notna(), *map(self.measured, groups)], axis=0)
+        if lacking := labels.notna().sum() - rows.sum():
+            notes.append(f"Left out {lacking:,} rows that lack a group of {feature_set!r}.")
         columns = list(dict.fromkeys(name for group in groups for name in self.groups[group]))
         cohort = Cohort(self.features, labels, positive, self.patients, sites, tuple(notes))
         cohort = cohort.take(np.flatnonzero(rows), columns or None)
@@ -97,7 +99,7 @@ class Cohorts:
             try:
                 column = table.column(name)
                 why = "made from an outcome" if table.sources(None, name) & answers else None
-                why = None if name in self.allowed else why or why_unusable(column)
+                why = None if name in self.allowed else why or why_unusable(self._once_each(column))
             except Varies:
                 why = "changing between visits"
             if why:
@@ -111,10 +113,18 @@ class Cohorts:
         features.attrs = {"note": table.note} if table.note else {}
         return features
 
+    def _once_each(self, column: pd.Series) -> pd.Series:
+        """Without the repeats of a value within a patient, which would hide an id."""
+        if column.dtype.kind != "O":
+            return column
+        return column[~pd.MultiIndex.from_arrays([self.patients, column]).duplicated()]
+
     def _patients(self) -> np.ndarray:
         """A number for each row's patient. A row with no id is a patient of its own."""
         ids = self.table.column(self.study.patient) if self.study.patient else self._repeated_id()
-        numbers = np.full(len(self.features), -1) if ids is None else ids.factorize(sort=True)[0]
+        numbers = (
+            np.full(len(self.table.cells.frame), -1) if ids is None else ids.factorize(sort=True)[0]
+        )
         return np.where(numbers < 0, -1 - np.arange(len(numbers)), numbers)
 
     def _repeated_id(self) -> pd.Series | None:

@@ -53,7 +53,7 @@ quantiles = { age = 3 }
 """
 
 
-def write_example(folder: str | PathLike[str]) -> Path:
+def write_example_study(folder: str | PathLike[str]) -> Path:
     """Write synthetic.csv and study.toml into a new folder, and return the study file's path."""
     folder = Path(folder)
     folder.mkdir(parents=True)

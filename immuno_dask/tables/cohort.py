@@ -29,6 +29,7 @@ class Cohort:
     patients: np.ndarray  # the rows of one patient share a number
     sites: pd.Series | None = None
     notes: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -57,16 +58,17 @@ class Cohort:
         }
         if leaks := [name for name, score in scores.items() if score >= LEAK]:
             raise InputError(
-                f"{', '.join(map(repr, leaks))} gives {outcome!r} away: alone, or by its gaps, it "
-                f"has a balanced accuracy of {scores[leaks[0]]:.2f}. Leave it out with --exclude, "
-                "or keep it with --allow if it is truly known before the outcome."
+                f"{leaks[0]!r} gives {outcome!r} away: alone, or by its gaps, it has a balanced "
+                f"accuracy of {scores[leaks[0]]:.2f}. Leave it out with --exclude, or keep it with "
+                "--allow if it is truly known before the outcome."
+                + "".join(f" So does {name!r}." for name in leaks[1:])
             )
         doubts = [
-            f"{name!r} alone has a balanced accuracy of {score:.2f}. Is it known in time?"
+            f"{name!r} alone has a balanced accuracy of {score:.2f}. Is it known beforehand?"
             for name, score in scores.items()
             if score >= SUSPECT
         ]
-        return replace(self, notes=(*self.notes, *doubts))
+        return replace(self, doubts=tuple(doubts))
 
     def columns(self) -> pd.DataFrame:
         """Each feature's type, its share of missing values, and a summary of the rest."""
@@ -94,7 +96,7 @@ class Cohort:
             f"  {name:{width}}  {kind:8}  {missing:4.0%} missing  {values}"
             for name, kind, values, missing in columns.itertuples(index=False)
         ]
-        return "\n".join([self.summary, *lines, *self.notes])
+        return "\n".join([self.summary, *lines, *self.notes, *self.doubts])
 
 
 def positive_value(labels: pd.Series, given: Any = None, codes: Mapping[Any, str] = {}) -> Any:

@@ -191,7 +191,7 @@ class Validation:
 
     def findings(self) -> list[Finding]:
         """The results in a few plain sentences."""
-        lines = []
+        lines = [Finding(doubt, is_bad=True) for doubt in self.cohort.doubts]
         for test, held in self.tests.items():
             rule, family = held.metrics.loc[RULE], held.metrics.loc[FAMILY]
             figures = (

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from immuno_dask import InputError, Rule, apply_rule, fit_rule
-from immuno_dask.studies.clinical import Plan
-from immuno_dask.studies.clinical_example import write_example
+from immuno_dask.studies.clinical import ClinicalPlan
+from immuno_dask.studies.clinical_example import write_example_study
 
 VISITS = """\
 id,day,IL-6,sex,ward,died
@@ -39,7 +39,7 @@ def study(tmp_path):
 
 
 def test_visits_codes_and_trends(study):
-    cohort = Plan(study()).lead
+    cohort = ClinicalPlan(study()).lead
     expected = {
         "sex": ["female", "male", "male"],
         "IL-6 1": [8.0, 10, 5],
@@ -74,11 +74,11 @@ def test_applying_through_a_study_keeps_every_visit(study):
 )
 def test_mistakes_in_a_study(study, text, table, cause):
     with pytest.raises(InputError, match=cause):
-        Plan(study(text, table))
+        ClinicalPlan(study(text, table))
 
 
 def test_the_example_has_the_papers_shape(tmp_path):
-    plan = Plan(write_example(tmp_path / "example"))
+    plan = ClinicalPlan(write_example_study(tmp_path / "example"))
     table = pd.read_csv(tmp_path / "example" / "synthetic.csv")
     first, last = (plan.analyses["90-day death", f"Model {number}"] for number in (1, 7))
     assert (len(plan.analyses), len(first), first.sites.nunique()) == (16, 1815, 28)
@@ -128,7 +128,7 @@ def test_ids_dates_and_missing_outcomes_are_set_aside(patients):
     table = patients.assign(
         n=range(400), day="2020-01-01", died=patients.died.mask(patients.index < 3)
     )
-    assert Plan(table, outcome="died").lead.notes == (
+    assert ClinicalPlan(table, outcome="died").lead.notes == (
         "Set aside as an id or free text: patient, n.",
         "Set aside as dates: day.",
         "Left out 3 rows with no value for 'died'.",
@@ -145,3 +145,10 @@ def test_a_files_value_labels(patients, tmp_path):
     )
     rule = fit_rule(tmp_path / "t.sav", outcome="died", positive="dead")
     assert (rule.label, str(rule.clauses[0])) == (1, "ward = ICU")
+
+
+def test_a_text_that_follows_the_patient_is_no_leak_but_an_id(patients):
+    table = pd.concat([patients.assign(pressure=patients.index.map("{}/80".format))] * 3)
+    notes = ClinicalPlan(table, outcome="died").lead.notes
+    assert "Rows with the same 'patient' count as one patient." in notes
+    assert "Set aside as an id or free text: patient, pressure." in notes

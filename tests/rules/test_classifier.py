@@ -107,6 +107,7 @@ def test_no_rule_says_so(search, values):
     [
         (lambda X, y: (X, y & False), "one class"),
         (lambda X, y: (X, y.mask(X.age > 90)), "outcome is missing"),
+        (lambda X, y: (X, ["died", np.nan] * 300), "outcome is missing"),
         (lambda X, y: (X, X.age), "Only binary"),
         (lambda X, y: (X, y[1:]), "600 rows but 599"),
         (lambda X, y: (X.assign(id=X.index.map("p{}".format)), y), "'id' holds 600"),
