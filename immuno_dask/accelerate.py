@@ -39,7 +39,7 @@ def _cache_folder() -> Path | None:
     # since Numba notices changes only in the kernel's own file.
     package = Path(__file__).parent
     digest = hashlib.sha256(platform.node().encode())
-    for source in sorted(package.glob("solver/*.py")):
+    for source in sorted([*package.glob("solver/*.py"), *package.glob("rules/*.py")]):
         digest.update(source.read_bytes())
     root = Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("immuno-dask"))
     folder = root / digest.hexdigest()[:16]

@@ -22,7 +22,7 @@ app.add_typer(rules.app, name="rules")
 
 
 def main(arguments: list[str] | None = None) -> None:
-    # A batch system stops a job with SIGTERM. Treat it as Ctrl-C, so that our own jobs are cancelled.
+    # A batch system stops a job with SIGTERM. As with Ctrl-C, our own jobs must be cancelled.
     usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with show_progress():

@@ -69,13 +69,12 @@ def prognose(
 
 
 def _describe(result: Any) -> str:
+    from immuno_dask.prediction.prognosis import describe_t_star
+
     table = result[["accuracy", "accuracy_low", "accuracy_high"]].to_dataframe()
     table = table.join(result.recall.to_pandas().dropna(axis=1).add_prefix("recall "))
     lines = [table.rename(index="{:g}".format).to_string(float_format="{:.3f}".format)]
-    reached = f"first reaches {result.target:.0%} at t = {result.t_star:g}"
-    lines.append(
-        f"Accuracy {reached if result.t_star.notnull() else f'never reaches {result.target:.0%}'}."
-    )
+    lines.append(f"Accuracy {describe_t_star(result.t_star, result.target)}.")
     if "best_guess" in result:
         lines.append(
             f"Best guess at t = 0: {result.best_guess:.3f} ({result.cross_fitted:.3f} cross-fitted)."

@@ -13,6 +13,8 @@ from immuno_dask.errors import InputError
 from immuno_dask.solver.batch import integrate
 from immuno_dask.solver.system import compiled
 
+UNREADABLE = ValueError, RuntimeError  # a checksum failed, or a shard is cut short
+
 
 def simulate_block(block: Block, plan: Plan, store: Store) -> tuple[np.ndarray, bool]:
     """Return the block's count of each outcome, and whether it had to be solved."""
@@ -24,7 +26,7 @@ def simulate_block(block: Block, plan: Plan, store: Store) -> tuple[np.ndarray, 
     contents, checksums = _solve(block, plan), []
     for name, region in _regions(block, plan).items():
         if region is not None:
-            group[name][region] = contents[name]
+            _write(group[name], region, contents[name], store)
         checksums.append(0 if region is None else _checksum(contents[name]))
     counts = np.bincount(contents["outcome"].ravel(), minlength=len(plan.model.labels))
     group[RECORDS][block.index] = [*checksums, *counts]
@@ -57,8 +59,18 @@ def read_record(group: Any, index: Any) -> np.ndarray | None:
 def read_part(array: zarr.Array, region: Any) -> np.ndarray | None:
     try:
         return np.asarray(array[region])
-    except (ValueError, RuntimeError):  # a checksum failed, or a shard is cut short
+    except UNREADABLE:
         return None
+
+
+def _write(array: zarr.Array, region: tuple[slice, ...], values: np.ndarray, store: Store) -> None:
+    try:
+        array[region] = values
+    except UNREADABLE:  # Zarr reads a shard before it replaces it
+        index = [part.start // size for part, size in zip(region, array.chunks, strict=False)]
+        index += [0] * (array.ndim - len(index))
+        store.delete(f"{array.path}/{array.metadata.encode_chunk_key(tuple(index))}")
+        array[region] = values
 
 
 def _intact(group: Any, block: Block, plan: Plan, record: np.ndarray) -> bool:
@@ -75,9 +87,9 @@ def _intact(group: Any, block: Block, plan: Plan, record: np.ndarray) -> bool:
 def _regions(block: Block, plan: Plan) -> dict[str, Any]:
     """The block's part of each array. Shared inputs belong to the first block that uses them."""
     regions: dict[str, Any] = dict.fromkeys(block_arrays(plan), (block.patients, block.ics))
-    regions["parameters"] = block.patients if block.index[1] == 0 else None
+    regions["parameters"] = (block.patients,) if block.index[1] == 0 else None
     if not plan.population.paired:
-        regions["initial"] = block.ics if block.index[0] == 0 else None
+        regions["initial"] = (block.ics,) if block.index[0] == 0 else None
     return regions
 
 

@@ -166,7 +166,9 @@ def _even(total: int, most: int) -> int:
 def _model_difference(ours: Model, theirs: Model) -> str:
     if ours.name != theirs.name:
         return f"the model {theirs.name}, not {ours.name}"
-    for section, new in ours.model_dump(exclude={"name"}).items():
+    if ours.horizon != theirs.horizon:
+        return f"horizon = {theirs.horizon}, not {ours.horizon}"
+    for section, new in ours.model_dump(exclude={"name", "horizon"}).items():
         old = theirs.model_dump()[section]
         for name in old | new:
             if old.get(name) != new.get(name):

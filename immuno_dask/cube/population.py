@@ -46,7 +46,7 @@ class Population(Settings):
                 raise unknown("parameter", name, model.parameters)
 
     def parameters(self, model: Model, patients: np.ndarray, given: Columns) -> np.ndarray:
-        """[patient, parameter]. A parameter has its own stream, so changing another leaves it be."""
+        """[patient, parameter]. Each has its own stream, so changing one leaves the rest be."""
         table = np.empty((len(patients), len(model.parameters)))
         named = self.variability if isinstance(self.variability, dict) else ()
         for column, (name, parameter) in zip(table.T, model.parameters.items(), strict=True):

@@ -114,7 +114,7 @@ class Simulation:
         if (needed := int(plan.stored_bytes * (1 - done))) > (free := place.free_bytes()):
             raise InputError(
                 f"{place} needs up to {format_bytes(needed)}, and its disk has "
-                f"{format_bytes(int(free))} free. Store fewer times: any time can still be analysed."
+                f"{format_bytes(int(free))} free. Store fewer times: any can be analysed."
             )
         return cls(Blocks(plan, parameters, initial), place)
 

@@ -113,6 +113,9 @@ class Store:
                 with suppress(OSError):
                     lock.unlink()
 
+    def delete(self, key: str) -> None:
+        sync(self.zarr().delete(key))
+
     def _get(self, key: str) -> bytes | None:
         buffer = sync(self.zarr().get(key, default_buffer_prototype()))
         return None if buffer is None else buffer.to_bytes()

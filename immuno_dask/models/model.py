@@ -64,6 +64,7 @@ class Model(Settings):
     """An ODE model. `load_model` makes one from a file or a built-in name."""
 
     name: str = "model"
+    horizon: float | None = Field(None, gt=0)  # not settled by this time is unresolved
     parameters: dict[str, Parameter] = Field({}, max_length=MAX_ENTRIES)
     definitions: dict[str, Expression] = Field({}, max_length=MAX_ENTRIES)
     variables: dict[str, Variable] = Field({}, max_length=MAX_VARIABLES)

@@ -85,7 +85,7 @@ class OneVersusAll(ClassifierMixin, BaseEstimator):
         whiten: Whitening,
         binary: Iterable[np.ndarray],
     ) -> Self:
-        """Take each class's coefficients and intercept, which are asked for only if there is something to learn."""
+        """`binary` yields each class's coefficients and intercept, and is read only as needed."""
         self.classes_ = classes
         self.coef_ = np.zeros((len(classes), len(whiten.mean)))
         self.intercept_ = np.log(counts / counts.sum())

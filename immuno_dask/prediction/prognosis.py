@@ -85,6 +85,13 @@ def prognosis(
     return result.assign_attrs(classifier=name, train=size, repeats=len(fitted[0]), target=target)
 
 
+def describe_t_star(t_star: Any, target: float) -> str:
+    share = f"{100 * target:.4g}%"
+    return (
+        f"never reaches {share}" if np.isnan(t_star) else f"first reaches {share} at t = {t_star:g}"
+    )
+
+
 def check_moments(t_c: ArrayLike) -> np.ndarray:
     """The times to classify at, which may come in any order."""
     moments = np.concatenate(

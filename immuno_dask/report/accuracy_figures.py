@@ -60,30 +60,33 @@ def accuracy_by_time(one: xr.Dataset, name: str, whole_slice: xr.Dataset | None)
 
 
 def accuracy_by_time_and_length(found: Earliest) -> Any:
-    curve = found.curve.assign(weaker=found.curve[["sensitivity", "specificity"]].min(axis=1))
+    curve = found.curve.assign(mean=found.curve[["sensitivity", "specificity"]].mean(axis=1))
     axis = _TimeAxis(curve.time)
-    plot = axis.chart("the lower of sensitivity and specificity", height=400)
+    plot = axis.chart("mean of sensitivity and specificity", height=400)
     groups = list(curve.groupby("max_literals"))
     for (limit, rows), colour, look in zip(
         groups, Blues9[len(groups) - 1 :: -1], LOOKS, strict=False
     ):
         label = f"up to {limit} conditions" if limit != 1 else "1 condition"
-        _series(plot, axis(rows.time), rows.weaker.to_numpy(), label, colour, look.marker)
+        _series(plot, axis(rows.time), rows["mean"].to_numpy(), label, colour, look.marker)
     plot.add_layout(
         Span(
-            location=min(found.target), dimension="width", line_dash="dashed", line_color=REFERENCE
+            location=sum(found.target) / 2,
+            dimension="width",
+            line_dash="dashed",
+            line_color=REFERENCE,
         )
     )
-    weaker = min(found.performance.sensitivity.value, found.performance.specificity.value)
+    mean = (found.performance.sensitivity.value + found.performance.specificity.value) / 2
     label = "the earliest rule" if found.met else "the closest rule"
     plot.scatter(
-        [axis(found.time)], [weaker], marker="star", size=20, color=ACCENT, legend_label=label
+        [axis(found.time)], [mean], marker="star", size=20, color=ACCENT, legend_label=label
     )
-    return _with_legend(plot)
+    return _with_legend(plot, "bottom_right")
 
 
 def sweep(results: xr.Dataset) -> list[Any]:
-    """For each model, accuracy by time; and for all, by variability and by noise at the first time."""
+    """Accuracy by time for each model, then by variability and by noise at the first time."""
     plots, accuracy = [], results.accuracy
     for model in results.model.values:
         curves = accuracy.sel(model=model).isel(noise=0).dropna("t_c", how="all")
@@ -93,6 +96,7 @@ def sweep(results: xr.Dataset) -> list[Any]:
             plots[-1],
             axis(curves.t_c),
             ((f"v = {each.variability.item()}", each) for each in curves),
+            "bottom_right",
         )
     first, title = accuracy.isel(t_c=0), f"At t = {results.t_c[0]:g}"
     for along, other in (("variability", "noise"), ("noise", "variability")):
@@ -103,16 +107,19 @@ def sweep(results: xr.Dataset) -> list[Any]:
                     along, "accuracy", title=f"{title}, {other} {results[other][0].item()}"
                 )
             )
-            _lines(plots[-1], curves[along].values, ((each.model.item(), each) for each in curves))
+            _lines(
+                plots[-1],
+                curves[along].values,
+                ((each.model.item(), each) for each in curves),
+                "bottom_left",
+            )
     return plots
 
 
-def _lines(plot: Any, x: Any, curves: Iterable[tuple[str, xr.DataArray]]) -> None:
+def _lines(plot: Any, x: Any, curves: Iterable[tuple[str, xr.DataArray]], corner: str) -> None:
     for (label, curve), colour, look in zip(curves, cycle(SERIES), cycle(LOOKS)):
         _series(plot, x, curve.values, label, colour, look.marker)
-    _with_legend(plot).legend.location = (
-        "bottom_left" if plot.xaxis.ticker.__class__ is not FixedTicker else "bottom_right"
-    )
+    _with_legend(plot, corner)
 
 
 def _percent_chart(x_label: str, y_label: str, **options: Any) -> Any:
@@ -126,8 +133,8 @@ def _series(plot: Any, x: Any, y: Any, label: str, colour: str, marker: str) -> 
     plot.scatter(x, y, color=colour, marker=marker, size=7, legend_label=label)
 
 
-def _with_legend(plot: Any) -> Any:
+def _with_legend(plot: Any, corner: str = "top_left") -> Any:
     plot.legend.update(
-        location="bottom_right", border_line_color=None, background_fill_alpha=0.7, spacing=0
+        location=corner, border_line_color=None, background_fill_alpha=0.7, spacing=0
     )
     return plot

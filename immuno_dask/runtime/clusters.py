@@ -35,7 +35,7 @@ _preloading = False
 
 
 def preload_workers(cluster: str | None, *modules: str) -> None:
-    """Have local workers import `modules` once, in the background, while this process gets ready."""
+    """Import `modules` once for all local workers, while this process gets ready."""
     global _preloading
     if cluster is None and sys.platform == "linux":
         os.environ.update(WORKER_ENVIRONMENT)

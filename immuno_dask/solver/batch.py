@@ -55,6 +55,7 @@ def integrate(
         relative=tolerance * system.relative,
         logged=system.logged,
         times=np.append(times, [np.inf] * LANES),
+        horizon=system.model.horizon or np.inf,
         first=0,
     )
     for first in range(0, count, BATCH):
@@ -112,7 +113,8 @@ class _Batch:
             active = active[records[active, STEP] > 0]
             steps, ended = records[active, STEPS], records[active, NEXT_TIME] == np.inf
             if settle and ended.any():
-                ended[ended] = self._settle(active[ended]) | (steps[ended] >= SETTLING_STEPS)
+                late = (steps >= SETTLING_STEPS) | (records[active, STATE] >= self.explicit.horizon)
+                ended[ended] = self._settle(active[ended]) | late[ended]
                 records[active, PAUSE] = PATIENCE * steps
             left.append(active[~ended & (steps >= most_steps)])
             active = active[~ended & (steps < most_steps)]

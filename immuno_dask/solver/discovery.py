@@ -98,8 +98,9 @@ def _widest_gap(values: np.ndarray) -> tuple[float, float]:
     scaled = np.sort(np.arcsinh(values / unit))
     gaps = np.diff(scaled)
     # Conserved totals spread one state along a line, and its chance gaps are not boundaries.
-    repeats = np.pad(gaps < 1e-4, 1)
+    same = np.pad(gaps < 1e-5, 2)
+    beside_a_point = (same[:-4] & same[1:-3]) | (same[3:-1] & same[4:])
     inner = np.minimum(np.arange(len(gaps)), np.arange(len(gaps))[::-1]) >= 2
-    gaps *= repeats[:-2] | repeats[2:] | (inner & (gaps > np.ptp(scaled) / 2))
+    gaps *= beside_a_point | (inner & (gaps > np.ptp(scaled) / 2))
     widest = gaps.argmax()
     return gaps[widest], float(f"{unit * np.sinh(scaled[widest] + gaps[widest] / 2):.3g}")

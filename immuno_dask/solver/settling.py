@@ -15,7 +15,7 @@ from immuno_dask.solver.lanes import Lanes, Rows, after, filled, lanes_at, run
 from immuno_dask.solver.stepping import STATE
 from immuno_dask.solver.vectors import LANES, bits, greatest, where
 
-NEAR = 1e-2  # of a variable's size, plus half its floor
+NEAR = 1e-2  # of a variable's size, plus a tenth of its floor
 CONVERGED = 1e-4  # the last Newton step, against the variable's size
 NEUTRAL = 1e-11  # a mode this much slower than the fastest counts as conserved
 ZERO = 1e-6  # of its floor: a fixed point's variable below this is exactly 0
@@ -104,7 +104,7 @@ def _newton(
 
         for i in range(n):
             x, size = point[1 + i], abs(start[1 + i])
-            near &= abs(x + move[i] - start[1 + i]) <= NEAR * size + floors[i] / 2
+            near &= abs(x + move[i] - start[1 + i]) <= NEAR * size + floors[i] / 10
             if step == NEWTON_STEPS - 1:
                 near &= abs(move[i]) <= CONVERGED * (size + abs(x) + 1e-8 * floors[i])
             # Approach zero without crossing it: many rates have no value on the other side.

@@ -50,6 +50,7 @@ class Problem(NamedTuple):
     relative: np.ndarray
     logged: np.ndarray  # the constants start with the signs of these variables
     times: np.ndarray  # padded with LANES infinities
+    horizon: float  # with every output written, stop at this time
     first: int  # the row of the outputs that the first record fills
 
 
@@ -114,7 +115,9 @@ def advance(
             state[row] = where(accepted, trial[row], state[row])
 
         steps = fields[STEPS] = fields[STEPS] + 1
-        paused = (fields[NEXT_TIME] == math.inf) & (steps >= fields[PAUSE])
+        paused = (fields[NEXT_TIME] == math.inf) & (
+            (steps >= fields[PAUSE]) | (state[0] >= problem.horizon)
+        )
         leaving = bits(paused | (steps >= most_steps) | ~(fields[STEP] > 0)) & busy
         busy, free = busy ^ leaving, free | leaving
         while leaving:

@@ -21,7 +21,7 @@ _lock = threading.RLock()
 
 
 class _once(cached_property):
-    """Two threads must not each compile a Program: the loser's code would be freed while it runs."""
+    """Two threads must not each compile a Program: the loser's would be freed while it runs."""
 
     def __get__(self, instance: Any, owner: Any = None) -> Any:
         with _lock:

@@ -26,7 +26,10 @@ class Earliest(HeldOutRule):
             *(100 * x for x in self.target)
         )
         if self.met:
-            return f"At t = {self.time:g}, {rule} predicts {self.rule.label} in virtual patients with at least {target}."
+            return (
+                f"At t = {self.time:g}, {rule} predicts {self.rule.label} in virtual patients "
+                f"with at least {target}."
+            )
         return (
             f"No short rule was confirmed to predict {self.rule.label} in virtual patients with "
             f"{target}; the closest is {rule} at t = {self.time:g}."

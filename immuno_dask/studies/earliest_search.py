@@ -52,6 +52,10 @@ class Candidate:
     training: Performance
     tested: HeldOutRule
 
+    @property
+    def figures(self) -> dict[str, float]:
+        return {"time": self.time, "max_literals": self.limit, **self.tested.performance.to_dict()}
+
 
 def earliest(
     cube: CubeSource,
@@ -102,9 +106,7 @@ def earliest(
         met=found is not None,
         target=(target.sensitivity, target.specificity),
         nonlinear=search.nonlinear(best.time),
-        curve=pd.DataFrame(
-            {"time": each.time, "max_literals": each.limit, **each.tested.performance.to_dict()} for each in chart
-        ),
+        curve=pd.DataFrame(each.figures for each in chart),
     )  # fmt: skip
 
 

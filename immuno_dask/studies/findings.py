@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 
 from immuno_dask.cube.dataset import Cube
 from immuno_dask.cube.status import Status, describe_counts
+from immuno_dask.prediction.prognosis import describe_t_star
 from immuno_dask.studies.earliest_result import Earliest
 from immuno_dask.studies.held_out import HeldOutRule
 from immuno_dask.studies.study_file import Study
@@ -16,7 +16,7 @@ from immuno_dask.studies.study_file import Study
 
 @dataclass(repr=False)
 class Findings:
-    """`results` covers every cube, over (model, variability, noise, t_c). The rest is the first's."""
+    """`results` spans model × variability × noise × t_c. The rules are the first cube's."""
 
     settings: Study
     cubes: list[Cube]
@@ -43,7 +43,8 @@ class Findings:
         population = status.plan.population
         lines = [
             f"{status.plan.model.name} at variability {population.variability}, "
-            f"{population.patients:,} patients × {population.ics:,} ics: {describe_counts(status.outcomes)}."
+            f"{population.patients:,} patients × {population.ics:,} ics: "
+            f"{describe_counts(status.outcomes)}."
         ]
         if one is None:
             return [
@@ -53,14 +54,10 @@ class Findings:
         ends = dict.fromkeys(
             f"{x.accuracy:.1%} at t = {x.t_c:g}" for x in (one.isel(t_c=0), one.isel(t_c=-1))
         )
-        target = f"{self.settings.prognosis.target:.0%}"
-        reached = (
-            f"never reaches {target}"
-            if np.isnan(one.t_star)
-            else f"first reaches {target} at t = {one.t_star:g}"
-        )
+        reached = describe_t_star(one.t_star, self.settings.prognosis.target)
         lines.append(
-            f"The {self.settings.prognosis.classifier} classifier scores {' and '.join(ends)}; it {reached}."
+            f"The {self.settings.prognosis.classifier} classifier scores "
+            f"{' and '.join(ends)}; it {reached}."
         )
         if "best_guess" in one:
             lines.append(
