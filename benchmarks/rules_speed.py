@@ -66,7 +66,7 @@ def peers(folder):
     print(f"best clause of 4: {ours:.3f} s; pyfim {listing:.2f} s ({listing / ours:.0f}×)")
 
 
-def workers(n_columns=55):
+def workers(n_columns=75):
     from immuno_dask.runtime.clusters import connect
 
     X, y = planted(20_000, int(n_columns))

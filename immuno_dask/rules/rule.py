@@ -1,8 +1,9 @@
 """A rule: an OR of clauses, each an AND of literals."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -199,8 +200,8 @@ class Rule:
         return met.T, possible.T
 
 
-def _chosen(flags: np.ndarray, names: Iterable[Any]) -> list[tuple]:
-    return [tuple(n for n, flag in zip(names, row, strict=True) if flag) for row in flags.tolist()]
+def _chosen(flags: np.ndarray, names: Sequence[Any]) -> list[tuple]:
+    return [tuple(compress(names, row)) for row in flags.tolist()]
 
 
 def _sql(literal: Literal) -> str:

@@ -136,7 +136,8 @@ def validate_rule(source: Source, **entries: Any) -> ClinicalResults:
 def apply_rule(rule: Rule, source: Source, /, **entries: Any) -> pd.DataFrame:
     """The table's own cells, with each row's decision, the clauses met and what is missing."""
     table = _study_table(source, **entries)
-    cells = table.cells.frame.convert_dtypes(convert_string=False)  # so that id 7 is not 7.0
+    cells = table.cells.frame
+    cells = cells.astype(cells.select_dtypes(float).convert_dtypes().dtypes)  # id 7 is not 7.0
     index = table.visits.patient.unique() if table.visits else cells.index
     needed = pd.DataFrame({name: table.column(name) for name in rule.columns}, index)
     explained = rule.explain(needed)

@@ -28,7 +28,7 @@ def split_text(text: str) -> tuple[list[Row], str]:
     if _regularity(sample, delimiter) < 0.5 < _regularity(sample, " "):
         delimiter = " "
     # Spaces may follow a closing quote. Any other stray quote is an error, as it can swallow rows.
-    text = re.sub(f'(?<!")" +(?=[{delimiter}\r\n]|$)', '"', text) if delimiter != " " else text
+    text = re.sub(f'" +(?=[{delimiter}\r\n]|$)', '"', text) if delimiter != " " else text
     rows: list[Row] = []
     try:
         rows.extend(_reader(text, delimiter, strict=True))

@@ -54,7 +54,8 @@ NUMBERS = {".": _number(".", ","), ",": _number(",", ".")}
 BOUND = r"^(?:[<>]=?|[≤≥]) ?"
 UNIT = r"(?: ?[%$€£]| [a-zµμ°][a-zµμ°/²]*)$"
 CURRENCY = r"^[$€£] ?"
-_IS_NUMBER = re.compile(f"(?:{BOUND})?(?:{'|'.join(NUMBERS.values())})%?", re.IGNORECASE)
+NUMBER = f"(?:{'|'.join(NUMBERS.values())})%?"
+_IS_NUMBER = re.compile(f"(?:{BOUND})?{NUMBER}", re.IGNORECASE)
 _PLAIN = r"-?(?:0|[1-9]\d{0,14})(?:\.\d+)?(?:[eE][+-]?\d+)?"
 _GROUPED = r"-?[1-9]\d{0,2}\.\d{3}"
 

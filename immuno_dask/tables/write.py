@@ -2,19 +2,23 @@
 
 import pandas as pd
 
-from immuno_dask.tables.values import is_number
+from immuno_dask.tables.values import NUMBER
+
+FORMULA = r"\s*[=+@-]"
+HARMLESS = rf"\s*(?:{NUMBER}|[+-]+)\s*"
 
 
 def to_csv(table: pd.DataFrame) -> str:
     """Text that starts like a formula gets a leading apostrophe."""
-    safe = table.copy()
-    for place, (_, column) in enumerate(table.items()):
-        if column.dtype.kind == "O":
-            safe.isetitem(place, column.astype(object).map(_as_text))
-    return safe.rename(columns=_as_text).to_csv(index=False, lineterminator="\n")
+    safe = pd.concat([_as_text(column) for _, column in table.items()], axis=1)
+    header = _as_text(table.columns.to_series()).tolist()
+    return safe.to_csv(header=header, index=False, lineterminator="\n")
 
 
-def _as_text(cell: object) -> object:
-    if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")):
-        return cell if is_number(cell) or not cell.strip("+- ") else f"'{cell}"
-    return cell
+def _as_text(column: pd.Series) -> pd.Series:
+    if column.dtype.kind != "O":
+        return column
+    text = column.astype(str)
+    return text.mask(
+        text.str.match(FORMULA) & ~text.str.lower().str.fullmatch(HARMLESS), "'" + text
+    )
