@@ -77,7 +77,8 @@ def _describe(result: Any) -> str:
     lines.append(f"Accuracy {describe_t_star(result.t_star, result.target)}.")
     if "best_guess" in result:
         lines.append(
-            f"Best guess at t = 0: {result.best_guess:.3f} ({result.cross_fitted:.3f} cross-fitted)."
+            f"Best guess at t = 0: {result.best_guess:.3f} "
+            f"({result.cross_fitted:.3f} cross-fitted)."
         )
     return "\n".join(
         [*lines, f"Unresolved or failed, and left out: {result.unresolved_share:.2%}."]

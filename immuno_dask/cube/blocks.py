@@ -56,7 +56,7 @@ def read_record(group: Any, index: Any) -> np.ndarray | None:
     return read_part(group[RECORDS], index)
 
 
-def read_part(array: zarr.Array, region: Any) -> np.ndarray | None:
+def read_part(array: zarr.Array, region: Any) -> Any:
     try:
         return np.asarray(array[region])
     except UNREADABLE:

@@ -30,7 +30,8 @@ def fixed_points(
     if isinstance(source, xr.Dataset):
         if source.parameters.ndim != 1:
             raise InputError("Select one patient first, as in cube.sel(patient=17).")
-        source, given = model_of(source), source.parameters.to_series().to_dict() | given
+        given = source.parameters.to_series().to_dict() | given
+        source = model_of(source)
     model = find_outcomes(source)
     values, initial = sample(model, 2 * STARTS)
     for name, value in given.items():

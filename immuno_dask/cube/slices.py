@@ -59,7 +59,8 @@ def map_samples(
     *shared: Any,
 ) -> list[Delayed]:
     """A task for each block that holds some of `rows`."""
-    reader, name, tasks = _Reader(cube, measurement, function, shared), task_name(function), []
+    reader, name = _Reader(cube, measurement, function, shared), task_name(function)
+    tasks: list[Delayed] = []
     settings, arrays = (
         dask.delayed(reader, name=task_name(_Reader), traverse=False),
         _needed(cube, reader),

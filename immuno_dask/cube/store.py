@@ -39,7 +39,7 @@ class Store:
     def __str__(self) -> str:
         return self.name
 
-    def zarr(self, read_only: bool = False) -> zarr.abc.store.Store:
+    def zarr(self, read_only: bool = False) -> Any:
         if self.folder:
             return zarr.storage.LocalStore(self.folder, read_only=read_only)
         return zarr.storage.FsspecStore.from_url(self.name, read_only=read_only)

@@ -32,16 +32,20 @@ def _truncated(a: str, b: str) -> str:
     return f"sign({a} / {b}) * floor(abs({a} / {b}))"
 
 
+def _remainder(a: str, b: str) -> str:
+    return f"{a} - {b} * {_truncated(a, b)}"
+
+
 _NAMED: dict[str, Callable[..., str]] = {
     "PLUS": _joined(" + ", "0"),
     "TIMES": _joined(" * ", "1"),
-    "MINUS": lambda a, b=None: f"{a} - {b}" if b else f"-{a}",
+    "MINUS": lambda *parts: " - ".join(parts) if len(parts) > 1 else f"-{parts[0]}",
     "LOGICAL_AND": _joined(" and ", "1"),
     "LOGICAL_OR": _joined(" or ", "0"),
     "LOGICAL_XOR": lambda *parts: f"({' + '.join(f'({x} != 0)' for x in parts) or 0}) % 2",
     "FUNCTION_PIECEWISE": _piecewise,
     "FUNCTION_QUOTIENT": _truncated,
-    "FUNCTION_REM": lambda a, b: f"{a} - {b} * {_truncated(a, b)}",
+    "FUNCTION_REM": _remainder,
     "FUNCTION_MIN": lambda *parts: f"min({', '.join(parts)})",
     "FUNCTION_MAX": lambda *parts: f"max({', '.join(parts)})",
     **{

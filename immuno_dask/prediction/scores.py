@@ -30,7 +30,7 @@ class Score:
         return Score(self.correct + other.correct, self.confusion + other.confusion)
 
 
-def features(sample: Sample, times: Sequence[int]) -> np.ndarray:
+def features(sample: Sample, times: np.ndarray) -> np.ndarray:
     """The values at some of the measured times, side by side."""
     values = sample.values[:, times]
     X = values.reshape(len(sample), values.shape[1] * values.shape[2]).astype(float)
@@ -42,7 +42,7 @@ def features(sample: Sample, times: Sequence[int]) -> np.ndarray:
 
 
 def score_block(
-    sample: Sample, fitted: Sequence[tuple[Sequence[int], Sequence[Any]]], outcomes: int
+    sample: Sample, fitted: Sequence[tuple[np.ndarray, Sequence[Any]]], outcomes: int
 ) -> np.ndarray:
     """A Score for each (times, classifiers) in `fitted`."""
     sample, scores = sample.resolved(outcomes), []

@@ -2,6 +2,7 @@
 
 import multiprocessing.forkserver
 import os
+import signal
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -72,6 +73,8 @@ def connect(
             client = stack.enter_context(Client(stack.enter_context(profile.start())))
         if name != "local":
             _check_versions(client)
+        else:  # Ctrl-C reaches the workers too, but it is for this process to stop them
+            client.run(_ignore_interrupts)
         client.run_on_scheduler(dashboard.add_page)
         link = client.dashboard_link
         announce(f"Dashboard: {link}\nStudy page: {link.removesuffix('status')}study")
@@ -81,6 +84,10 @@ def connect(
             raise InputError(
                 "Workers keep dying on one task, probably for want of memory. Give them more."
             ) from error
+
+
+def _ignore_interrupts() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 def _join(address: str) -> "Client":
@@ -97,7 +104,8 @@ def _join(address: str) -> "Client":
 
 
 def _check_versions(client: "Client") -> None:
-    for report in client.get_versions()["workers"].values():
+    reports: Any = client.get_versions()
+    for report in reports["workers"].values():
         if not (python := report["packages"]["python"]).startswith(
             "{}.{}.".format(*sys.version_info)
         ):

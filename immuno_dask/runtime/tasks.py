@@ -126,7 +126,7 @@ def _on_cluster(
     from distributed import as_completed
 
     waiting = enumerate(items)
-    running = {}
+    running: dict[Any, int] = {}
     arrivals = as_completed(loop=client.loop)
     try:
         backlog = _backlog()

@@ -145,7 +145,7 @@ class _Batch:
         if system.switches.width:  # a dose still to come may change everything
             records = self.records[rows]
             limits = system.switches(records[:, self.state], records[:, self.constants])
-            due = ~(limits < stepping.LONGEST_STEP).any(axis=1)
+            due &= ~(limits < stepping.LONGEST_STEP).any(axis=1)
         judge = settling.Judge(
             system.plain.address,
             system.linearised.address,

@@ -39,7 +39,7 @@ def _discover(model: Model) -> Model:
     outcomes = {}
     for branch, members in _clusters(states):
         conditions = [f"{names[i]} {'>' if above else '<='} {cut!r}" for i, above, cut in branch]
-        absent = np.flatnonzero(~members.any(axis=0) & (len(members) > 0))
+        absent = np.flatnonzero(~members.any(axis=0) & (len(members) > 0)).tolist()
         if sizes := [f"abs({names[i]})" for i in absent if i not in (each[0] for each in branch)]:
             conditions.append(f"{' + '.join(sizes)} < {compiled(model).floors[absent].min():.1g}")
         name = "_".join(f"{names[i]}_{'high' if above else 'low'}" for i, above, _ in branch)

@@ -4,7 +4,7 @@ Each is accurate to 2e-12 or better. Rarer functions call the C library lane by 
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 
 import numpy as np
 from llvmlite import ir
@@ -26,7 +26,7 @@ ROUNDER = 1.5 * 2.0**MANTISSA_BITS  # adding it leaves the nearest integer in th
 PI_HIGH, PI_LOW = 3.141592651605606, 1.9841871593610808e-09  # the first multiplies exactly
 
 
-def _fit(function: Callable, degree: int, low: float, high: float) -> list[float]:
+def _fit(function: Callable, degree: int, low: float, high: float) -> np.ndarray:
     return Chebyshev.interpolate(function, degree, (low, high)).convert(kind=Polynomial).coef
 
 
@@ -35,7 +35,7 @@ _ATANH = _fit(lambda z: np.arctanh(np.sqrt(z)) / np.sqrt(z), 6, 0, (3 - 2 * math
 _SIN = _fit(lambda z: np.sin(np.sqrt(z)) / np.sqrt(z), 7, 0, (math.pi / 2) ** 2)
 
 
-def _polynomial(x: Vector, coefficients: Sequence[float]) -> Vector:
+def _polynomial(x: Vector, coefficients: Iterable[float]) -> Vector:
     """Estrin's scheme, whose multiplications do not wait for each other."""
     terms = [x.lift(each) for each in coefficients]
     while len(terms) > 1:

@@ -6,7 +6,7 @@
 
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from llvmlite import ir
@@ -16,7 +16,9 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 from immuno_dask.solver import elementary, vectors
 from immuno_dask.solver.vectors import LANES, Vector, reals
 
-Lanes = Flags = Rows = Any  # for annotations: these exist only in compiled code
+# For annotations: these exist only in compiled code.
+Lanes: TypeAlias = Any
+Rows: TypeAlias = Any
 
 ALIGNMENT = 64  # a cache line
 FEW = 4  # the width of one hardware vector
@@ -80,8 +82,8 @@ for _name in ("lt", "le", "gt", "ge", "and_", "or_", "iand"):
     _implement(getattr(operator, _name), 2, _Flags)
 for _function in (operator.neg, abs, elementary.exp):
     _implement(_function, 1, _Lanes)
-for _function in (vectors.least, vectors.greatest, elementary.rough_power):
-    _implement(_function, 2, _Lanes)
+for _pairwise in (vectors.least, vectors.greatest, elementary.rough_power):
+    _implement(_pairwise, 2, _Lanes)
 _implement(operator.eq, 2, _Flags, Vector.equals)
 _implement(operator.invert, 1, _Flags)
 _implement(vectors.where, 3, _Lanes)

@@ -31,6 +31,6 @@ def natural_times(model: Model) -> list[float]:
 
 def times_between(start: float, stop: float, most: int) -> list[float]:
     """Fewer than `most` evenly spaced, round times strictly between the two."""
-    step = ROUND[min(np.searchsorted(ROUND, (stop - start) / most * (1 - 1e-9)), len(ROUND) - 1)]
+    step = ROUND[ROUND[:-1].searchsorted((stop - start) / most * (1 - 1e-9))]
     times = (float(f"{k * step:.12g}") for k in range(int(start / step), int(stop / step) + 1))
     return [time for time in times if start < time < stop]

@@ -130,7 +130,7 @@ class VirtualStudy:
 def _can_predict(cube: Cube, status: Status) -> bool:
     """Whether the cube has two outcomes to tell apart, and rows to hold out."""
     splits = cube.shape[0] > 1 or (cube.shape[1] > 1 and not cube.paired)
-    return splits and np.count_nonzero(status.counts[: len(cube.model.outcomes)]) > 1
+    return splits and sum(status.outcomes[name] > 0 for name in cube.model.outcomes) > 1
 
 
 def _worst_outcomes(status: Status) -> list[str]:

@@ -48,19 +48,16 @@ def test_a_killed_worker(store, undisturbed):
 
 
 def test_everything_killed_at_twenty_random_moments(store, undisturbed):
+    def progress():
+        return len(list(store.rglob("zarr*"))), blocks_done(store)
+
     chance = random.Random(0)
     for attempt in range(20):
-        before = blocks_done(store)
+        creating = attempt < 5
         with started(*COMMAND, store):  # leaving the block sends SIGKILL to the whole group
-            if attempt < 5:  # while the cube is being created
-                count = len(list(store.rglob("zarr*")))
-                wait_for(
-                    lambda: len(list(store.rglob("zarr*"))) > count or blocks_done(store) > before
-                )  # noqa: B023
-                time.sleep(chance.uniform(0, 0.004))
-            else:
-                wait_for(lambda: blocks_done(store) > before or before > 28)  # noqa: B023
-                time.sleep(chance.uniform(0, 0.2))
+            before = progress()
+            wait_for(lambda before=before: progress() > before or before[1] > 28)
+            time.sleep(chance.uniform(0, 0.004 if creating else 0.2))
         assert_refused(store)
     assert finished(*COMMAND, store).returncode == 0
     assert files(store) == undisturbed
@@ -97,7 +94,8 @@ def test_a_full_disk(tmp_path, store, undisturbed):
     try:
         with started(*COMMAND, store) as run:
             wait_for(lambda: blocks_done(store))
-            (tmp_path / "filler").write_bytes(bytes(75_000_000))
+            with pytest.raises(OSError, match="No space"):
+                (tmp_path / "filler").write_bytes(bytes(110_000_000))
             _, err = run.communicate()
         assert run.returncode == 2 and "No space left" in err and "Traceback" not in err
         assert_refused(store)
