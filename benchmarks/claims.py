@@ -1,4 +1,7 @@
-"""Check the statistical claims at full size:  python benchmarks/claims.py [reference] [nonlinear] [earliest]"""
+"""Check the statistical claims at full size.
+
+python benchmarks/claims.py [reference] [nonlinear] [earliest]
+"""
 
 import sys
 from itertools import count

@@ -17,7 +17,7 @@ class Cost:
     largest: float = 0  # peak resident GB of any one
 
     def __str__(self):
-        return f"{self.seconds:.1f} s, {self.total:.2f} GB in all, {self.largest:.2f} GB in one process"
+        return f"{self.seconds:.1f} s, {self.total:.2f} GB in all, {self.largest:.2f} in one"
 
 
 def run(*arguments, watch=False):

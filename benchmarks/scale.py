@@ -1,4 +1,7 @@
-"""Large cubes from the command line:  python benchmarks/scale.py [rate] [analysis] [full] [scheduler]"""
+"""Large cubes from the command line.
+
+python benchmarks/scale.py [rate] [analysis] [scheduler] [full]
+"""
 
 import sys
 import time
@@ -39,7 +42,8 @@ def rate(folder):
     for workers, seconds in ((1, one), (2, two)):
         per_core = 1.6e7 / seconds / workers
         print(
-            f"1.6e7 on {workers} worker(s): {seconds:.1f} s, {per_core:,.0f} a core, {per_core / peer:.1f}× heyoka"
+            f"1.6e7 on {workers} worker(s): {seconds:.1f} s, "
+            f"{per_core:,.0f} a core, {per_core / peer:.1f}× heyoka"
         )
     print(f"Two workers are {one / two:.2f}× one. heyoka solves {peer:,.0f} a CPU-second.")
 
@@ -56,7 +60,8 @@ def analysis(folder):
 def full(folder):
     cube = folder / "cube.zarr"
     print(
-        f"Simulating 1e8: {simulate(cube, 10_000, 10_000, watch=True)}, {gigabytes(cube):.1f} GB stored"
+        f"Simulating 1e8: {simulate(cube, 10_000, 10_000, watch=True)}",
+        f"and {gigabytes(cube):.1f} GB stored",
     )
     print(imd.status(cube))
 

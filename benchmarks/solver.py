@@ -103,7 +103,8 @@ def compare(source, end, peer, makers, count=TRAJECTORIES):
     bare, settled, *peers = rates(solvers, parameters, initial, times)
     print(
         f"| {model.name} | {len(model.variables)} | {p99(solvers[0](*few), expected):.0e} | {peer} "
-        f"| {max(peers):,.0f} | {bare:,.0f} ({bare / max(peers):.1f}×) | {settled:,.0f} ({settled / max(peers):.1f}×) |",
+        f"| {max(peers):,.0f} | {bare:,.0f} ({bare / max(peers):.1f}×) "
+        f"| {settled:,.0f} ({settled / max(peers):.1f}×) |",
         flush=True,
     )
 
@@ -116,7 +117,8 @@ def heyoka_forms(model):
 def compile_seconds(size):
     ring = {
         f"x{i}": {
-            "rate": f"a / (1 + x{(i + 1) % size}^n) + b * x{i - 1 if i else size - 1} * x{(i + 7) % size} / (K + x{i}) - x{i}",
+            "rate": f"a / (1 + x{(i + 1) % size}^n) "
+            f"+ b * x{(i - 1) % size} * x{(i + 7) % size} / (K + x{i}) - x{i}",
             "initial": [0, 2],
         }
         for i in range(size)
@@ -132,7 +134,8 @@ def compile_seconds(size):
 
 if __name__ == "__main__":
     print(
-        "| Model | Variables | Our p99 error | Peer | Its rate | Ours | Ours, with outcomes |\n|---|---|---|---|---|---|---|"
+        "| Model | Variables | Our p99 error | Peer | Its rate | Ours | With outcomes |",
+        "\n" + "|---" * 7 + "|",
     )
     compare("model1", 500, "heyoka", lambda _: [lambda _: ode_peers.heyoka_model1()])
     for source, end in [("model2", 500), ("model3", 500), ("model4", 500)]:

@@ -47,7 +47,7 @@ def simulate(
     preload_workers(cluster, "immuno_dask.cube.blocks")
     from immuno_dask.cube.simulation import Simulation
     from immuno_dask.solver.discovery import find_outcomes
-    from immuno_dask.studies.timescale import natural_times
+    from immuno_dask.solver.timescale import natural_times
     from immuno_dask.tables.own import count_or_table
 
     found = find_outcomes(model)

@@ -11,7 +11,7 @@ from immuno_dask.errors import InputError, unknown
 from immuno_dask.models.files import ModelSource
 from immuno_dask.solver.batch import integrate
 from immuno_dask.solver.discovery import find_outcomes
-from immuno_dask.solver.pilot import LOOSEST, sample
+from immuno_dask.solver.pilot import TOLERANCE, sample
 from immuno_dask.solver.system import compiled
 
 STARTS = 512
@@ -42,7 +42,7 @@ def fixed_points(
     scales = 10 ** np.random.default_rng(1).uniform(-2, 2, initial[STARTS:].shape)
     initial[STARTS:] *= np.where(low < high, scales, 1)
 
-    solution = integrate(compiled(model), values, initial, np.empty(0), True, LOOSEST)
+    solution = integrate(compiled(model), values, initial, np.empty(0), True, TOLERANCE)
     points, rows = solution.fixed_points, []
     left = np.isfinite(points).all(axis=1)
     while left.any():

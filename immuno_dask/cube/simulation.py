@@ -21,7 +21,7 @@ from immuno_dask.runtime.progress import announce
 from immuno_dask.runtime.tasks import stream_tasks
 from immuno_dask.solver.checks import check_times, check_tolerance
 from immuno_dask.solver.discovery import find_outcomes
-from immuno_dask.solver.pilot import default_tolerance
+from immuno_dask.solver.tolerance import default_tolerance
 
 if TYPE_CHECKING:
     import xarray as xr

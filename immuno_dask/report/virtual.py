@@ -8,8 +8,8 @@ from immuno_dask.errors import InputError
 from immuno_dask.report import accuracy_figures, cube_figures
 from immuno_dask.report.outcomes import looks
 from immuno_dask.report.page import render
+from immuno_dask.solver.timescale import natural_times
 from immuno_dask.studies.findings import Findings
-from immuno_dask.studies.timescale import natural_times
 
 REPORT, RULE = "report.html", "rule.json"
 MOST_DRIVERS = 8

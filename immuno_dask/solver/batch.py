@@ -11,6 +11,7 @@ from immuno_dask.solver.system import System
 from immuno_dask.solver.vectors import LANES
 
 BATCH = 16_384
+LARGEST_LOG = np.log(np.finfo(float).max)
 FIRST_STEP = 0.05
 
 FIRST_LOOK = 24  # steps before the first look for a fixed point
@@ -162,10 +163,8 @@ class _Batch:
     def _finish(self) -> None:
         """Mark the failures, and add the observables."""
         system, records, values = self.system, self.records, self.values
-        last = system.plain(records[:, self.state], records[:, self.constants])
-        failed = np.flatnonzero(
-            ~(records[:, STEP] > 0) | ~np.isfinite(last @ np.zeros(1 + system.size))
-        )
+        logarithms = records[:, STATE + 1 + np.flatnonzero(system.logged)]
+        failed = np.flatnonzero(~(records[:, STEP] > 0) | (logarithms > LARGEST_LOG).any(axis=1))
         self.outcome[failed] = system.model.labels.index("failed")
         if len(failed):
             unreached = np.arange(len(self.times)) >= records[failed, WRITTEN, None]

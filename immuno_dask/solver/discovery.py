@@ -8,7 +8,7 @@ import numpy as np
 from immuno_dask.models.files import ModelSource, amend, load_model
 from immuno_dask.models.model import Model
 from immuno_dask.solver.batch import integrate
-from immuno_dask.solver.pilot import LOOSEST, sample
+from immuno_dask.solver.pilot import TOLERANCE, sample
 from immuno_dask.solver.system import compiled
 
 TRAJECTORIES = 512
@@ -50,7 +50,7 @@ def _discover(model: Model) -> Model:
 
 
 def _settle(model: Model, parameters: np.ndarray, initial: np.ndarray) -> np.ndarray:
-    solution = integrate(compiled(model), parameters, initial, np.empty(0), True, LOOSEST)
+    solution = integrate(compiled(model), parameters, initial, np.empty(0), True, TOLERANCE)
     return solution.fixed_points[np.isfinite(solution.fixed_points).all(axis=1)]
 
 

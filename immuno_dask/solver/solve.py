@@ -11,8 +11,8 @@ from immuno_dask.models.files import ModelSource, load_model
 from immuno_dask.solver.batch import integrate
 from immuno_dask.solver.checks import check_times, check_tolerance
 from immuno_dask.solver.discovery import find_outcomes
-from immuno_dask.solver.pilot import default_tolerance
 from immuno_dask.solver.system import compiled
+from immuno_dask.solver.tolerance import default_tolerance
 
 
 def solve(

@@ -21,9 +21,9 @@ from immuno_dask.rules.classifier import DNFClassifier
 from immuno_dask.rules.rule import Rule
 from immuno_dask.runtime.tasks import map_tasks
 from immuno_dask.settings import Settings
+from immuno_dask.solver.timescale import natural_times, times_between
 from immuno_dask.studies.earliest_result import Earliest
 from immuno_dask.studies.held_out import Cases, HeldOutRule, Performance, Trial
-from immuno_dask.studies.timescale import natural_times, times_between
 
 RUNS = 3
 CONFIDENCE = 1 - 2 * 0.05 / RUNS  # two-sided: the runs share a one-sided risk of 5%

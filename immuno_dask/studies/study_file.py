@@ -16,8 +16,8 @@ from immuno_dask.models.model import SECTIONS, Model
 from immuno_dask.prediction.prognosis import Training
 from immuno_dask.settings import Settings, parse_toml, read_text
 from immuno_dask.solver.discovery import find_outcomes
+from immuno_dask.solver.timescale import natural_times
 from immuno_dask.studies.earliest_search import Target
-from immuno_dask.studies.timescale import natural_times
 from immuno_dask.tables.own import count_or_table
 
 StudySource = str | PathLike[str] | Mapping[str, Any] | None

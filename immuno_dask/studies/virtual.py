@@ -23,11 +23,11 @@ from immuno_dask.rules.classifier import DNFClassifier
 from immuno_dask.runtime.progress import announce
 from immuno_dask.runtime.tasks import thread_count
 from immuno_dask.solver.checks import check_times
+from immuno_dask.solver.timescale import natural_times
 from immuno_dask.studies.earliest_search import by_panel, panel_table
 from immuno_dask.studies.findings import Findings
 from immuno_dask.studies.held_out import QUANTILES, Unlearnable, at_risk, check_outcomes, rule_at
 from immuno_dask.studies.study_file import Study, StudySource
-from immuno_dask.studies.timescale import natural_times
 
 SMALLEST_SHARE = 0.005  # an outcome rarer than this is not caught by default
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from immuno_dask.models.model import Model
 from immuno_dask.solver.batch import integrate
-from immuno_dask.solver.pilot import LOOSEST, TRAJECTORIES, sample
+from immuno_dask.solver.pilot import TOLERANCE, TRAJECTORIES, sample
 from immuno_dask.solver.system import compiled
 
 ROUND = np.array([float(f"{digit}e{power}") for power in range(-9, 12) for digit in (1, 2, 5)])
@@ -16,11 +16,11 @@ UNSETTLED_END = 100.0
 def natural_times(model: Model) -> list[float]:
     """0, then 1, 2, 5, 10, … up to when nine in ten trajectories have all but settled."""
     system, (parameters, initial) = compiled(model), sample(model, TRAJECTORIES)
-    ends = integrate(system, parameters, initial, np.empty(0), True, LOOSEST).fixed_points
+    ends = integrate(system, parameters, initial, np.empty(0), True, TOLERANCE).fixed_points
     settled, end = np.isfinite(ends).all(axis=1), UNSETTLED_END
     if settled.any():
         paths = integrate(
-            system, parameters[settled], initial[settled], ROUND, False, LOOSEST
+            system, parameters[settled], initial[settled], ROUND, False, TOLERANCE
         ).values
         distance = np.nan_to_num(abs(paths[: system.size] - ends[settled].T[..., None]))
         away = (distance > ARRIVED * distance.max(axis=(1, 2), keepdims=True)).any(axis=0)
