@@ -19,7 +19,7 @@ Places = tuple[int, ...]  # a clause, as the places of its literals in the bitse
 
 WORDS_PER_CLAUSE = 16  # what scoring a clause costs besides its popcounts
 WORK_WORTH_SPREADING = 1e9
-PARTITIONS_PER_THREAD = 4
+PARTITIONS_PER_THREAD = 32  # at most: many small tasks let the workers finish together
 _NEVER = np.zeros(1, bool)
 
 
@@ -60,7 +60,9 @@ def best_clause(
         if work < WORK_WORTH_SPREADING or thread_count() == 1:
             found = search_clauses((0, 1), bitsets, question, seed.score)
             return found if found.clause else seed
-        partitions = PARTITIONS_PER_THREAD * thread_count()
+        partitions = thread_count() * min(
+            round(2 * work / WORK_WORTH_SPREADING), PARTITIONS_PER_THREAD
+        )
     parts = [(part, partitions) for part in range(partitions)]
     results = map_tasks(
         search_clauses, parts, shared() if shared else bitsets, question, seed.score

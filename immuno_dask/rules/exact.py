@@ -129,6 +129,7 @@ def _expand(search: Search, draft: Draft, clauses: np.ndarray, lengths: np.ndarr
     caught, alarms = caught_before + caught[kept], alarms_before + alarms[kept]
     sizes, bounds = used + lengths[kept], np.full(len(kept), -np.inf)
     for more in range(1, min(limits.clauses - len(draft), limits.literals - used)):
+        search.check_clock()
         hope = score(aim, np.minimum(caught + more * most_caught, aim.events), alarms, sizes + more)
         np.maximum(bounds, hope, out=bounds, where=sizes + more <= limits.literals)
     return Node(draft, clauses[kept], lengths[kept], score(aim, caught, alarms, sizes), bounds)

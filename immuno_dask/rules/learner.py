@@ -17,6 +17,7 @@ from immuno_dask.tables.cohort import Cohort
 
 PENALTY_SCALE, PENALTY_DECAY = 0.11, 0.85  # fitted once, across the benchmark tables
 LEAST_AUTO_PENALTY = 0.0002
+SHARE_OF_TIME = 0.97  # the rest is for the step under way
 
 
 class UnmetMinimum(InputError):
@@ -56,7 +57,7 @@ class Learner:
         return cls(training, options.within(cohort.features.columns))
 
     def restart_clock(self) -> None:
-        self.deadline = time.time() + (self.options.time_limit or math.inf)
+        self.deadline = time.time() + SHARE_OF_TIME * (self.options.time_limit or math.inf)
 
     def learn(self) -> Learned:
         options = self.options

@@ -41,6 +41,7 @@ def list_clauses(search: Search, floor: float) -> tuple[np.ndarray, np.ndarray] 
         levels.append((clauses[useful], np.full(useful.sum(), length), marks[useful]))
         sound &= pays(aim, caught, length + 1)
         stems, stem_alarms = clauses[sound], alarms[sound]
+    search.check_clock()
     clauses, lengths, marks = map(np.concatenate, zip(*levels, strict=True))
     first = ~pd.Index(marks).duplicated()
     return clauses[first], lengths[first]
@@ -59,8 +60,7 @@ def measure(
     results = np.zeros((len(clauses), 3), np.int64)
     step = 1 + WORDS_BETWEEN_CLOCK_CHECKS // len(rows)
     for start in range(0, len(clauses), step):
-        if search.out_of_time:
-            raise TimeoutError
+        search.check_clock()
         chunk = slice(start, start + step)
         table = bitsets.bits, bitsets.strata, bitsets.n_event_strata
         _measure(*table, clauses[chunk], rows, scratch, len(rows) * fingerprint, results[chunk])

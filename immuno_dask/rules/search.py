@@ -53,6 +53,10 @@ class Search:
     def out_of_time(self) -> bool:
         return time.time() >= self.deadline
 
+    def check_clock(self) -> None:
+        if self.out_of_time:
+            raise TimeoutError
+
     @property
     def ceiling(self) -> float:
         """A score that no rule exceeds: that of one faultless literal, or of no rule."""
