@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import roadrunner
 
 import immuno_dask as imd
@@ -16,3 +17,12 @@ for path in sorted(Path(sys.argv[1]).glob("*.xml")):
     found = imd.solve(path, times)[species].to_dataarray().values[:, 0]
     error = (abs(found - expected) / (1e-3 + abs(expected))).max()
     print(f"{path.stem}: largest error {error:.0e}; outcomes {imd.find_outcomes(path).outcomes}")
+
+    if "0714" in path.stem:  # model 1, but for the pathogen's growth rate
+        starts = np.random.default_rng(0).random((3, 3000)) * [[0.9], [0.33], [0.5]]
+        ours = imd.solve("model1", times, initial=dict(zip("PNC", starts, strict=True)))
+        initial = dict(zip(["P", "Nstar", "C_A"], starts, strict=True))
+        theirs = imd.solve(path, times, initial=initial, parameters={"k_pg": 0.6})
+        error = (abs(theirs.Nstar - ours.N) / (1e-3 + ours.N)).max("time").quantile(0.99)
+        print(f"  against model 1: 99th-percentile error {error:.0e}; outcomes")
+        print(pd.crosstab(ours.outcome.values, theirs.outcome.values))

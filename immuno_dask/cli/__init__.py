@@ -1,5 +1,6 @@
 """Thin commands over the library. Each imports its work when run, so that --help is instant."""
 
+import io
 import signal
 import sys
 
@@ -22,6 +23,8 @@ app.add_typer(rules.app, name="rules")
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a rule's ≤ must print in any locale
+        sys.stdout.reconfigure(encoding="utf-8")
     # A batch system stops a job with SIGTERM. As with Ctrl-C, our own jobs must be cancelled.
     usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

@@ -18,7 +18,7 @@ from immuno_dask.cube.layout import empty_cube
 from immuno_dask.cube.plan import Plan
 from immuno_dask.errors import InputError, import_extra
 
-ROOT = "zarr.json"
+ROOT, LOCK = "zarr.json", ".lock"
 UNFINISHED_WRITE = re.compile(r".*\.[0-9a-f]{32}\.partial")  # Zarr writes these, then renames
 
 
@@ -55,7 +55,7 @@ class Store:
             keys = () if root else collect_aiterator(self.zarr().list_dir(""))
         except Exception as error:  # each object store has its own errors
             raise InputError(f"Cannot reach {self}: {error}") from None
-        if root is None and all(map(UNFINISHED_WRITE.fullmatch, keys)):
+        if root is None and all(key == LOCK or UNFINISHED_WRITE.fullmatch(key) for key in keys):
             return None
         try:
             attributes = json.loads(root or b"{}").get("attributes", {})
@@ -98,7 +98,7 @@ class Store:
         if self.folder is None:
             yield
             return
-        lock = self.folder.with_name(f".{self.folder.name}.lock")
+        lock = self.folder / LOCK
         try:
             held = FileLock(lock, blocking=False).acquire()
         except Timeout:

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from immuno_dask.report.page import _templates
+from immuno_dask.report.page import templates
 from immuno_dask.rules.rule import Rule
 
 MAX_CHOICES = 50
@@ -18,7 +18,7 @@ def card_page(
     findings: list[str] | None = None,
 ) -> str:
     """A page of its own. `features` supplies the choices of each categorical column."""
-    page = _templates.get_template("clinical_card.html")  # without Bokeh, which it does not need
+    page = templates.get_template("clinical_card.html")  # without Bokeh, which it does not need
     return page.render(
         card=card(rule, units, features), findings=findings or [], bokeh="", script=""
     )

@@ -9,7 +9,7 @@ from bokeh.resources import Resources
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-_templates = Environment(
+templates = Environment(
     loader=PackageLoader("immuno_dask.report"),
     autoescape=True,
     undefined=StrictUndefined,
@@ -36,7 +36,7 @@ def chart(x_label: str, y_label: str, **options: Any) -> figure:
 def render(template: str, figures: Mapping[str, Any], **context: Any) -> str:
     """Fill `template`, which extends base.html and places each figure as `figures[name]`."""
     script, divs = components(dict(figures))
-    return _templates.get_template(template).render(
+    return templates.get_template(template).render(
         bokeh=Markup(Resources(mode="inline", components=["bokeh"], log_level="warn").render_js()),
         script=Markup(script),
         figures={name: Markup(div) for name, div in divs.items()},

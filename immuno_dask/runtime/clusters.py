@@ -30,6 +30,7 @@ DASK_SETTINGS = {
     "distributed.scheduler.allowed-failures": 20,  # batch jobs are killed as a matter of course
     "distributed.nanny.pre-spawn-environ": WORKER_ENVIRONMENT,
     "distributed.worker.profile.enabled": False,
+    "distributed.admin.large-graph-warning-threshold": "1GB",  # a task may carry training rows
 }
 
 _preloading = False

@@ -62,6 +62,7 @@ def step(
     rates: int, derivatives: int, n: int, h: Lanes, state: Rows, constants: Rows, trial: Rows,
     error: Rows, k: Rows,
 ) -> None:  # fmt: skip
+    slopes = after(trial, 1 + n)
     factors = after(k, STAGES * n)
     jacobian = after(factors, n * n)
     by_time = after(jacobian, n * n)
@@ -80,14 +81,18 @@ def step(
                 value += WEIGHTS[s, j] * k[j * n + i]
                 coupled += COUPLING[s, j] * per_time * k[j * n + i]
             trial[1 + i], error[i] = value, coupled
-        run(rates, trial, constants, stage)
+        if s:
+            run(rates, trial, constants, slopes)
         for i in range(n):
-            stage[i] += error[i]
+            stage[i] = error[i] + (slopes[i] if s else state[1 + n + i])
         matrices.solve(n, factors, stage)
 
     for i in range(n):
         error[i] = k[(STAGES - 1) * n + i]
         trial[1 + i] += error[i]
+    run(rates, trial, constants, slopes)
+    for i in range(n):  # NaN if the step has left the rates' domain
+        error[i] += slopes[i] - slopes[i]
 
 
 @inline

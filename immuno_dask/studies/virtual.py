@@ -86,12 +86,14 @@ class VirtualStudy:
         settings = self.settings.prognosis
         counts = xr.DataArray(status.counts, {"ending": np.array(cube.model.labels, object)})
         if not _can_predict(cube, status):
-            return xr.Dataset({"count": counts})
+            return xr.Dataset({"trajectories": counts})
         options = settings.model_dump(exclude={"t_c", "noise"})
         by_noise = [
             prognosis(cube, self._moments(cube), noise=each, **options) for each in settings.noise
         ]
-        result = xr.concat(by_noise, pd.Index(settings.noise, name="noise")).assign(count=counts)
+        result = xr.concat(by_noise, pd.Index(settings.noise, name="noise")).assign(
+            trajectories=counts
+        )
         result = result.drop_vars(["coefficient", "variable"], errors="ignore")
         return (
             result

@@ -64,7 +64,7 @@ def test_hard_patients(patient):
             {"x": ("-3 * x * y", 1), "y": ("3 * x * y - y", 0.01), "z": ("y", 0)},
             "low",
         ),  # an epidemic
-        ({"x": ("-x^2.5 - x", 1)}, "low"),
+        ({"x": ("y^2.5 - x", 1), "y": ("1e6 * (z - y)", 1), "z": ("-z", 1)}, "low"),  # stiff, to 0
     ],
     ids=lambda value: value if isinstance(value, str) else value["x"][0],
 )
