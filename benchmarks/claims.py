@@ -31,7 +31,9 @@ def reference(simulate):
         gaps.append(
             ("unresolved", model, v, found.unresolved_share.item() - rows.unresolved_share.iloc[0])
         )
-        guess = imd.best_guess(simulate(model, patients=1500 if v else 1, ics=1000, variability=v))
+        # The more the patients vary, the more of them a steady estimate needs.
+        patients, ics = (8000, 250) if v > 0.1 else (1500 if v else 1, 1000)
+        guess = imd.best_guess(simulate(model, patients=patients, ics=ics, variability=v))
         gaps.append(("best guess", model, v, guess.best_guess.item() - rows.best_guess.iloc[0]))
     table = pd.DataFrame(gaps, columns=["figure", "model", "v", "gap"])
     print(

@@ -111,7 +111,7 @@ class Rule:
 
     def flags(self, table: Any) -> np.ndarray:
         """Like `decide`, with undetermined as False."""
-        return self.fired(table).any(axis=1)
+        return np.asarray(self.fired(table).any(axis=1))
 
     def fired(self, table: Any) -> np.ndarray:
         """Whether each row (first axis) meets each clause (second axis)."""

@@ -120,7 +120,7 @@ def library_function(name: str, x: Vector) -> Vector:
     return x
 
 
-def rough_power(x: Vector, exponent: Vector) -> Vector:
+def rough_power(x: Vector, exponent: Vector | float) -> Vector:
     """x ** exponent to within 10%, from a float's bits being nearly its logarithm."""
     singles, words = (
         ir.VectorType(each, x.kind.count) for each in (ir.FloatType(), ir.IntType(32))
