@@ -51,7 +51,9 @@ def share(data: Any) -> Any:
     client = current_client()
     if client is None:
         return data
-    if len(cloudpickle.dumps(data)) > RESENDABLE_BYTES:
+    arrays: list[Any] = []  # measured without being copied
+    size = len(cloudpickle.dumps(data, buffer_callback=arrays.append))
+    if size + sum(each.raw().nbytes for each in arrays) > RESENDABLE_BYTES:
         return client.scatter([data], hash=False)[0]
     # The scheduler keeps this copy, so it outlives any worker.
     return client.submit(partial(lambda value: value, data), key=f"shared-{uuid4().hex}")

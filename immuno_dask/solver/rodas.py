@@ -7,7 +7,7 @@ import numpy as np
 from immuno_dask.accelerate import inline, routine
 from immuno_dask.solver import matrices
 from immuno_dask.solver.lanes import Lanes, Rows, after, run, weighted_sum
-from immuno_dask.solver.vectors import where
+from immuno_dask.solver.vectors import greatest, where
 
 
 def _lower_triangle(*rows: tuple[float, ...]) -> np.ndarray:
@@ -15,6 +15,7 @@ def _lower_triangle(*rows: tuple[float, ...]) -> np.ndarray:
 
 
 STAGES = 8
+INTERPOLANT_WEIGHT = 0.3  # its errors do not pile up
 GAMMA = 0.21193756319429014
 NODES = (0.0, 0.6358126895828704, 0.4095798393397535, 0.9769306725060716, 0.4288403609558664,
          1.0, 1.0, 1.0)  # fmt: skip
@@ -54,7 +55,7 @@ CURVE = (
 
 
 def rows_needed(n: int) -> int:
-    return STAGES * n + 2 * n * n + n
+    return STAGES * n + 2 * n * n + 3 * n + 1
 
 
 @routine
@@ -93,6 +94,21 @@ def step(
     run(rates, trial, constants, slopes)
     for i in range(n):  # NaN if the step has left the rates' domain
         error[i] += slopes[i] - slopes[i]
+
+    # A stiff step can end well however long it is, so its interpolant is checked at the middle.
+    middle = after(by_time, n)
+    defect = after(middle, 1 + n)
+    middle[0] = state[0] + 0.5 * h
+    for i in range(n):
+        a, b, c = curve(n, i, k)
+        middle[1 + i] = 0.5 * (state[1 + i] + trial[1 + i]) + 0.25 * (a + 0.5 * b + 0.25 * c)
+    run(rates, middle, constants, defect)
+    for i in range(n):
+        _, b, c = curve(n, i, k)
+        defect[i] -= per_time * (trial[1 + i] - state[1 + i] + 0.25 * (b + c))
+    matrices.solve(n, factors, defect)
+    for i in range(n):
+        error[i] = greatest(abs(error[i]), INTERPOLANT_WEIGHT * abs(defect[i]))
 
 
 @inline

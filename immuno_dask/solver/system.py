@@ -46,9 +46,11 @@ class System:
         for x, rate in zip(self.variables, self.equations.rates, strict=True):
             growth = _divide(rate, x) if rate != 0 else None
             self._rates.append(self._hoist(rate if growth is None else growth))
-            self._plain_rates.append(self._rates[-1] * (1 if growth is None else x))
-            if growth is not None:
+            if growth is None:
+                self._plain_rates.append(self._rates[-1])
+            else:
                 self._signs[x] = Symbol(f"(sign of {x})")
+                self._plain_rates.append(Where(self._signs[x], self._rates[-1] * x, 0))
         self._conditions = [self._hoist(each) for each in self.equations.outcomes]
         self.logged = np.array([x in self._signs for x in self.variables], dtype=bool)
         self.constants = [*self._signs.values(), *self._coefficients.values()]

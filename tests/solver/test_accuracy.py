@@ -127,6 +127,15 @@ def test_stiff_kinetics_agree_with_radau():
     assert error(found.to_dataarray().values[:, 0], expected).max() < 1e-5
 
 
+@pytest.mark.parametrize("speed", [1e4, 1e9])
+def test_a_stiff_variable_is_right_between_steps(speed):
+    follower, times = (
+        model({"K": speed}, x=("K * (sin(t) - x) + cos(t)", 0)),
+        np.linspace(0, 50, 99),
+    )
+    assert error(imd.solve(follower, times, settle=False).x, np.sin(times)).max() < 1e-4
+
+
 def test_the_polynomials_agree_with_numpy():
     x = np.concatenate([np.random.default_rng(0).normal(0, 30, 500), [0, 1, 700, -800, 1e-300]])
     y = np.resize([0, 1, 2, 3, 4, 5, -2, 0.3], len(x))

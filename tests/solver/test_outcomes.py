@@ -53,6 +53,7 @@ def test_hard_patients(patient):
         ({"x": ("sin(t) - x", 0)}, "unresolved"),
         ({"x": ("x * (1 - x)", 0)}, "low"),  # held at zero
         ({"x": ("sin(x)", 0)}, "low"),
+        ({"x": ("x * log(2 / x)", 0)}, "low"),
         ({"x": ("x * (1 - x)", 1e-200)}, "high"),
         ({"x": ("(1 if t > 5000 else 0) - x", 0)}, "high"),  # a dose long after all is quiet
         (
