@@ -16,7 +16,7 @@ from immuno_dask.cube.status import Status, read_status
 from immuno_dask.cube.store import Store
 from immuno_dask.errors import InputError
 from immuno_dask.models.files import ModelSource
-from immuno_dask.runtime.dashboard import publish
+from immuno_dask.runtime.dashboard import open_page, publish
 from immuno_dask.runtime.progress import announce
 from immuno_dask.runtime.tasks import stream_tasks
 from immuno_dask.solver.checks import check_times, check_tolerance
@@ -126,6 +126,7 @@ class Simulation:
             f"{format_bytes(plan.stored_bytes)} stored, and {format_bytes(plan.working_bytes)} "
             "of memory for each block being solved."
         )
+        open_page()
         with store.writing():
             if store.attributes() is None:
                 store.lay_out(plan)

@@ -11,11 +11,12 @@ from immuno_dask.cube.blocks import open_group, read_part, read_record, verify_b
 from immuno_dask.cube.layout import NOT_COMPUTED, coordinates_of
 from immuno_dask.cube.plan import Blocks, Plan
 from immuno_dask.cube.store import Store
+from immuno_dask.readable import Readable
 from immuno_dask.runtime.tasks import stream_tasks
 
 
 @dataclass(frozen=True)
-class Status:
+class Status(Readable):
     location: str
     plan: Plan
     complete: bool

@@ -9,6 +9,7 @@ import tomli_w
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from immuno_dask.errors import InputError
+from immuno_dask.readable import Readable
 from immuno_dask.settings import Settings, parse_toml
 
 if TYPE_CHECKING:
@@ -60,7 +61,7 @@ class Variable(Settings):
         return initial
 
 
-class Model(Settings):
+class Model(Settings, Readable):
     """An ODE model. `load_model` makes one from a file or a built-in name."""
 
     name: str = "model"
@@ -144,6 +145,9 @@ class Model(Settings):
 
     def replace(self, **sections: Any) -> Self:
         return self.check(self.model_dump() | sections, self.name)
+
+    def __str__(self) -> str:
+        return self.text
 
     def __hash__(self) -> int:
         return hash(self.text)

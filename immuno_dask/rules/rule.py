@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from immuno_dask.errors import InputError, unknown
+from immuno_dask.readable import Readable
 from immuno_dask.rules.literal import Column, Literal, Value, as_frame, plain
 
 
@@ -46,7 +47,7 @@ class Clause:
 
 
 @dataclass(frozen=True, init=False)
-class Rule:
+class Rule(Readable):
     """Predicts that `outcome` is `label` when any clause holds.
 
     >>> rule = Rule([[("lactate", ">", 4)], [("age", ">", 80), ("sex", "=", "M")]], "died")

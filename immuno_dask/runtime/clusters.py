@@ -11,7 +11,6 @@ from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any
 
 from immuno_dask.errors import InputError
-from immuno_dask.runtime import dashboard
 from immuno_dask.runtime.progress import announce
 
 if TYPE_CHECKING:
@@ -76,9 +75,7 @@ def connect(
             _check_versions(client)
         else:  # Ctrl-C reaches the workers too, but it is for this process to stop them
             client.run(_ignore_interrupts)
-        client.run_on_scheduler(dashboard.add_page)
-        link = client.dashboard_link
-        announce(f"Dashboard: {link}\nStudy page: {link.removesuffix('status')}study")
+        announce(f"Dashboard: {client.dashboard_link}")
         try:
             yield client
         except KilledWorker as error:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from immuno_dask.runtime.progress import announce
 from immuno_dask.runtime.tasks import current_client
 
 TOPIC = "immuno-dask"
@@ -37,8 +38,13 @@ def publish(
         client.log_event(TOPIC, {"model": model, "counts": counts} | progress)
 
 
-def add_page(dask_scheduler: Any) -> None:
-    """Run on the scheduler."""
+def open_page() -> None:
+    if client := current_client():
+        client.run_on_scheduler(_add_page)
+        announce(f"Study page: {client.dashboard_link.removesuffix('status')}study")
+
+
+def _add_page(dask_scheduler: Any) -> None:
     from jinja2 import Template
     from tornado.web import RequestHandler
 
@@ -47,4 +53,6 @@ def add_page(dask_scheduler: Any) -> None:
             events = dask_scheduler.get_events(TOPIC)
             self.write(Template(PAGE, autoescape=True).render(study=events and events[-1][1]))
 
-    dask_scheduler.http_application.add_handlers(".*", [("/study", StudyPage)])
+    if TOPIC not in dask_scheduler.extensions:
+        dask_scheduler.extensions[TOPIC] = StudyPage
+        dask_scheduler.http_application.add_handlers(".*", [("/study", StudyPage)])

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import pandas as pd
 
 from immuno_dask.errors import InputError
+from immuno_dask.readable import Readable
 from immuno_dask.rules.literal import Column
 from immuno_dask.rules.rule import Rule
 from immuno_dask.runtime.progress import announce
@@ -24,7 +25,7 @@ VERDICTS = {True: "yes", False: "no"}
 
 
 @dataclass(frozen=True)
-class ClinicalResults:
+class ClinicalResults(Readable):
     """`results[outcome, feature_set]` is a Validation."""
 
     study: ClinicalStudy

@@ -9,13 +9,14 @@ import xarray as xr
 from immuno_dask.cube.dataset import Cube
 from immuno_dask.cube.status import Status, describe_counts
 from immuno_dask.prediction.prognosis import describe_t_star
+from immuno_dask.readable import Readable
 from immuno_dask.studies.earliest_result import Earliest
 from immuno_dask.studies.held_out import HeldOutRule
 from immuno_dask.studies.study_file import Study
 
 
-@dataclass(repr=False)
-class Findings:
+@dataclass
+class Findings(Readable):
     """`results` spans model × variability × noise × t_c. The rules are the first cube's."""
 
     settings: Study
@@ -71,8 +72,6 @@ class Findings:
         if self.panels is not None:
             parts.append(self.panels.round(3).to_string())
         return "\n\n".join([*parts, str(self.earliest or self.no_rule or "")]).strip()
-
-    __repr__ = __str__
 
     def to_dict(self) -> dict[str, Any]:
         rules = {"rule": self.rule, "at_risk": self.at_risk, "earliest": self.earliest}

@@ -14,6 +14,7 @@ from immuno_dask.cube.selection import split
 from immuno_dask.cube.slices import collect
 from immuno_dask.errors import InputError, unknown
 from immuno_dask.prediction.intervals import Share
+from immuno_dask.readable import Readable
 from immuno_dask.rules.classifier import DNFClassifier
 from immuno_dask.rules.rule import Rule
 from immuno_dask.tables.from_cube import tabulate
@@ -54,7 +55,7 @@ class Performance:
 
 
 @dataclass(frozen=True)
-class HeldOutRule:
+class HeldOutRule(Readable):
     rule: Rule
     times: tuple[float, ...]  # pass these to `to_table` for the columns that the rule reads
     performance: Performance
