@@ -128,12 +128,11 @@ class Simulation:
         )
         open_page()
         with store.writing():
-            if store.attributes() is None:
-                store.lay_out(plan)
-            _resumed(plan, store.plan(), store)  # another run may have got here first
+            if store.attributes() is not None:  # another run may have got here first
+                _check_same(plan, store)
             store.lay_out(plan)
             status = self._fill()
-            _resumed(plan, store.plan(), store)
+            _check_same(plan, store)
             store.mark_complete(True)
         return status
 
@@ -161,6 +160,11 @@ def _table_or_count(given: Any, kind: str, known: dict[str, Any]) -> tuple[Any, 
         return {}, given
     columns = columns_of(given, kind, known)
     return columns, len(next(iter(columns.values())))
+
+
+def _check_same(plan: Plan, store: Store) -> None:
+    if _resumed(plan, store.plan(), store).block != plan.block:
+        raise InputError(f"Another run has made {store} with other blocks. Run this again.")
 
 
 def _resumed(plan: Plan, stored: Plan, store: Store) -> Plan:
