@@ -38,6 +38,10 @@ def simulate(
     ] = False,
     seed: int = 0,
     tolerance: Annotated[float | None, typer.Option(help="The error allowed in a step.")] = None,
+    block: Annotated[
+        tuple[int, int] | None,
+        typer.Option(metavar="N M", help="Patients and ics in a task. Raise it for many workers."),
+    ] = None,
     out: Annotated[str, typer.Option(metavar="CUBE", help="A folder or a URL.")] = "cube.zarr",
     cluster: Cluster = None,
     workers: Workers = None,
@@ -63,6 +67,7 @@ def simulate(
         paired=paired,
         seed=seed,
         tolerance=tolerance,
+        block=block,
         store=out,
     )
     with connect(cluster, workers):

@@ -57,6 +57,7 @@ class Study(Settings):
     times: _Times | None = None
     seed: int = 0
     tolerance: float | None = None
+    block: tuple[int, int] | None = None
     prognosis: Prognosis = Prognosis()
     rules: Rules = Rules()
     # Changes to the model, as in a model file that extends it.
@@ -102,7 +103,9 @@ class Study(Settings):
                     times=natural_times(model) if self.times is None else self.times,
                     store=out
                     / ("cube.zarr" if len(models) * len(spreads) == 1 else f"cubes/{stem}.zarr"),
-                    **self.model_dump(include={"distribution", "paired", "seed", "tolerance"}),
+                    **self.model_dump(
+                        include={"distribution", "paired", "seed", "tolerance", "block"}
+                    ),
                 )
 
     def _model(self, name: str, folder: Path) -> Model:

@@ -76,6 +76,7 @@ def test_a_study_runs_again_but_overwrites_nothing(on_cluster, tmp_path):
         ("simulate model1 --times 5,1", "must increase"),
         ("simulate model1 --times soon", "--times takes numbers"),
         ("simulate model1 --patients -5", "patients"),
+        ("simulate model1 --block 0 5", "block must be"),
         ("simulate model1 --out notes.txt", "not a cube"),
         ("simulate model1 --cluster absent.toml", "Cannot read absent.toml"),
         ("run absent.toml", "Cannot read absent.toml"),
