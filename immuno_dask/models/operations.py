@@ -55,3 +55,22 @@ class Power(Function):
         if argindex == 1:
             return exponent * Power(base, exponent - 1)
         return Where(base, self * sympy.log(base), 0)
+
+
+class SignedExp(Function):
+    """SignedExp(sign, x) is sign × exp(x), which SymPy would scatter among other factors."""
+
+    def _eval_derivative(self, symbol: Symbol) -> Expr:
+        return self * self.args[1].diff(symbol)
+
+
+class UnlessZero(Function):
+    """UnlessZero(sign, value) is 0 for the sign 0, even where the value is NaN."""
+
+    @classmethod
+    def eval(cls, sign: Expr, value: Expr) -> Expr | None:
+        return value if sign == 1 or value == 0 else None
+
+    def _eval_derivative(self, symbol: Symbol) -> Expr:
+        sign, value = self.args
+        return UnlessZero(sign, value.diff(symbol))

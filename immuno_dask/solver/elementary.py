@@ -4,7 +4,8 @@ Each is accurate to 2e-12 or better. Rarer functions call the C library lane by 
 """
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
+from functools import reduce
 
 import numpy as np
 from llvmlite import ir
@@ -26,8 +27,8 @@ ROUNDER = 1.5 * 2.0**MANTISSA_BITS  # adding it leaves the nearest integer in th
 PI_HIGH, PI_LOW = 3.141592651605606, 1.9841871593610808e-09  # the first multiplies exactly
 
 
-def _fit(function: Callable, degree: int, low: float, high: float) -> np.ndarray:
-    return Chebyshev.interpolate(function, degree, (low, high)).convert(kind=Polynomial).coef
+def _fit(function: Callable, degree: int, low: float, high: float) -> list[float]:
+    return list(Chebyshev.interpolate(function, degree, (low, high)).convert(kind=Polynomial).coef)
 
 
 _EXP = [1.0, *_fit(lambda x: np.expm1(x) / x, 7, -LN2 / 2, LN2 / 2)]
@@ -35,13 +36,14 @@ _ATANH = _fit(lambda z: np.arctanh(np.sqrt(z)) / np.sqrt(z), 6, 0, (3 - 2 * math
 _SIN = _fit(lambda z: np.sin(np.sqrt(z)) / np.sqrt(z), 7, 0, (math.pi / 2) ** 2)
 
 
-def _polynomial(x: Vector, coefficients: Iterable[float]) -> Vector:
-    """Estrin's scheme, whose multiplications do not wait for each other."""
-    terms = [x.lift(each) for each in coefficients]
-    while len(terms) > 1:
-        pairs = [low + high * x for low, high in zip(terms[::2], terms[1::2], strict=False)]
-        terms, x = pairs + terms[2 * len(pairs) :], x * x
-    return terms[0]
+def _polynomial(x: Vector, coefficients: Sequence[float]) -> Vector:
+    """Horner's scheme on the even and the odd terms, which do not wait for each other."""
+    square = x * x
+    even, odd = (
+        reduce(lambda high, low: high * square + low, map(x.lift, coefficients[first::2][::-1]))
+        for first in (0, 1)
+    )
+    return odd * x + even
 
 
 def _integer(x: Vector, instruction: str, operand: int) -> Vector:
@@ -50,12 +52,13 @@ def _integer(x: Vector, instruction: str, operand: int) -> Vector:
     return result.emit("bitcast", x.kind)
 
 
-def exp(x: Vector) -> Vector:
+def exp(x: Vector, factor: Vector | float = 1) -> Vector:
+    """factor × exp(x)."""
     # At these limits the power of two below is exactly 0 or infinity.
     x = least(greatest(x, -EXPONENT_BIAS * LN2), (EXPONENT_BIAS + 1) * LN2)
     biased = x * (1 / LN2) + (ROUNDER + EXPONENT_BIAS)
     rest = x - (biased - (ROUNDER + EXPONENT_BIAS)) * LN2
-    return _polynomial(rest, _EXP) * _integer(biased, "shl", MANTISSA_BITS)
+    return _polynomial(rest, _EXP) * (_integer(biased, "shl", MANTISSA_BITS) * factor)
 
 
 def log(x: Vector) -> Vector:

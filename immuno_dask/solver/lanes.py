@@ -14,7 +14,7 @@ from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from immuno_dask.solver import elementary, vectors
-from immuno_dask.solver.vectors import LANES, Vector, reals
+from immuno_dask.solver.vectors import LANES, REALS, Vector, reals
 
 # For annotations: these exist only in compiled code.
 Lanes: TypeAlias = Any
@@ -138,7 +138,7 @@ def _view(kind: ir.VectorType) -> Any:
 
 
 # A flat array from an offset on, seen as Rows.
-lanes_at = _view(reals(LANES))
+lanes_at = _view(REALS)
 few_at = _view(reals(FEW))
 
 
@@ -151,9 +151,9 @@ def after(_: Any, rows: Any, count: Any) -> Any:
 @intrinsic
 def filled(_: Any, value: Any) -> Any:
     def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: list) -> ir.Value:
-        return vectors.broadcast(builder, values[0], reals(LANES)).value
+        return vectors.broadcast(builder, values[0], REALS).value
 
-    return _Lanes(reals(LANES))(types.float64), lower
+    return _Lanes(REALS)(types.float64), lower
 
 
 @intrinsic

@@ -12,7 +12,6 @@ from functools import reduce
 import numpy as np
 import sympy
 from llvmlite import binding, ir
-from numba.core.cgutils import for_range
 from numba.core.compiler_lock import global_compiler_lock
 from numba.types import Array, float64, int64
 from sympy import Expr, Symbol
@@ -21,9 +20,7 @@ from immuno_dask.accelerate import kernel
 from immuno_dask.models import operations
 from immuno_dask.solver import elementary
 from immuno_dask.solver.lanes import after, lanes_at, run, workspace
-from immuno_dask.solver.vectors import LANES, Vector, constant, reals, where
-
-WIDTH = 8  # lanes in one pass of a program's loop; more only spill registers
+from immuno_dask.solver.vectors import LANES, REALS, Vector, constant, where
 
 _POLYNOMIAL = {
     sympy.exp: elementary.exp,
@@ -51,16 +48,16 @@ class Program:
         rows = {row: sympy.S(expression) for row, expression in entries}
         self.width = len(rows)
         module = ir.Module()
-        signature = ir.FunctionType(ir.VoidType(), [reals(WIDTH).as_pointer()] * 3)
+        signature = ir.FunctionType(ir.VoidType(), [REALS.as_pointer()] * 3)
         function = ir.Function(module, signature, "program")
         for argument in function.args:
             argument.add_attribute("noalias")
         builder = ir.IRBuilder(function.append_basic_block())
-        with for_range(builder, ir.IntType(64)(LANES // WIDTH)) as part:
-            memory = [builder.gep(argument, [part.index]) for argument in function.args]
-            emitter = _Emitter(builder, memory, state, coefficients, _lone_divisors(rows.values()))
-            for row, expression in rows.items():
-                emitter.store(row, emitter.emit(expression))
+        emitter = _Emitter(
+            builder, function.args, state, coefficients, _lone_divisors(rows.values())
+        )
+        for row, expression in rows.items():
+            emitter.store(row, emitter.emit(expression))
         builder.ret_void()
         self._engine = _compile(module)  # owns the machine code
         self.address = self._engine.get_function_address("program")
@@ -103,14 +100,18 @@ def _compile(module: ir.Module) -> binding.ExecutionEngine:
     binding.initialize_native_target()
     binding.initialize_native_asmprinter()
     machine = binding.Target.from_triple(binding.get_process_triple()).create_target_machine(
-        binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten(), jit=True
+        binding.get_host_cpu_name(),
+        binding.get_host_cpu_features().flatten(),
+        reloc="pic",
+        codemodel="small",  # constants are then operands, and take no registers
+        jit=True,
     )
     parsed = binding.parse_assembly(str(module))
     passes = binding.create_new_module_pass_manager()
     passes.add_sroa_pass()
     passes.add_instruction_combine_pass()
     passes.run(parsed, binding.create_pass_builder(machine, binding.PipelineTuningOptions()))
-    engine = binding.create_mcjit_compiler(parsed, machine)
+    engine = binding.create_mcjit_compiler(parsed, machine, use_lmm=True)  # code stays near them
     engine.finalize_object()
     return engine
 
@@ -161,7 +162,7 @@ class _Emitter:
         return self.known[expression]
 
     def _address(self, rows: ir.Value, row: int) -> ir.Value:
-        return self.builder.gep(rows, [ir.IntType(64)(row * LANES // WIDTH)])
+        return self.builder.gep(rows, [ir.IntType(64)(row)])
 
     def _build(self, expression: Expr) -> Vector:
         if expression.is_Symbol:
@@ -169,7 +170,7 @@ class _Emitter:
             return Vector(self.builder, self.builder.load(address, align=8))
         if expression.is_Atom:
             value = float(expression) if expression.is_extended_real else math.nan
-            return Vector(self.builder, constant(reals(WIDTH), value))
+            return Vector(self.builder, constant(REALS, value))
         if expression.is_Add:  # products last, so that each fuses with its addition
             terms = sorted(expression.args, key=lambda term: term.is_Mul)
             return reduce(operator.add, map(self.emit, terms))
@@ -225,6 +226,10 @@ class _Emitter:
             y = arguments[1]
             truth = where(_COMPARISONS[function](x, y), 1, 0)
             return where(x.equals(x) & y.equals(y), truth, math.nan)
+        if function is operations.UnlessZero:
+            return where(x.equals(0), 0, arguments[1])
+        if function is operations.SignedExp:
+            return elementary.exp(arguments[1], factor=x)
         if function is operations.Floor:
             return x.intrinsic("floor")
         if function in _POLYNOMIAL:

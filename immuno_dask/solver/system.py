@@ -10,7 +10,7 @@ import sympy
 from sympy import Expr, Symbol
 
 from immuno_dask.models.model import Model
-from immuno_dask.models.operations import TIME, Less, Power, Where
+from immuno_dask.models.operations import TIME, Less, Power, SignedExp, UnlessZero, Where
 from immuno_dask.solver.programs import Program
 from immuno_dask.solver.switches import longest_step
 
@@ -50,15 +50,15 @@ class System:
                 self._plain_rates.append(self._rates[-1])
             else:
                 self._signs[x] = Symbol(f"(sign of {x})")
-                self._plain_rates.append(Where(self._signs[x], self._rates[-1] * x, 0))
+                self._plain_rates.append(UnlessZero(self._signs[x], self._rates[-1] * x))
         self._conditions = [self._hoist(each) for each in self.equations.outcomes]
         self.logged = np.array([x in self._signs for x in self.variables], dtype=bool)
         self.constants = [*self._signs.values(), *self._coefficients.values()]
 
-        # x = sign × exp(state). A start at exactly 0 has the sign 0, and stays there.
-        self._sizes = {x: sign * sympy.exp(x) for x, sign in self._signs.items()}
+        # A start at exactly 0 has the sign 0, and stays there.
+        self._sizes = {x: SignedExp(sign, x) for x, sign in self._signs.items()}
         self._rates = [
-            Where(self._signs.get(x, 1), rate.xreplace(self._sizes), 0)
+            UnlessZero(self._signs.get(x, 1), rate.xreplace(self._sizes))
             for x, rate in zip(self.variables, self._rates, strict=True)
         ]
         self.rates = Program(self.state, self.constants, self._rates)

@@ -14,6 +14,9 @@ def reals(width: int) -> ir.VectorType:
     return ir.VectorType(ir.DoubleType(), width)
 
 
+REALS = reals(LANES)
+
+
 def constant(kind: ir.VectorType, value: float) -> ir.Constant:
     return ir.Constant(kind, [ir.Constant(kind.element, value)] * kind.count)
 
