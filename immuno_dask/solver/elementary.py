@@ -123,12 +123,11 @@ def library_function(name: str, x: Vector) -> Vector:
     return x
 
 
-def rough_power(x: Vector, exponent: Vector | float) -> Vector:
-    """x ** exponent to within 10%, from a float's bits being nearly its logarithm."""
-    singles, words = (
-        ir.VectorType(each, x.kind.count) for each in (ir.FloatType(), ir.IntType(32))
-    )
-    one = float(np.float32(1).view(np.int32))
-    logarithm = x.emit("fptrunc", singles).emit("bitcast", words).emit("sitofp", x.kind)
-    scaled = logarithm * exponent + one * (1 - exponent)
-    return scaled.emit("fptosi", words).emit("bitcast", singles).emit("fpext", x.kind)
+def rough_inverse_root(x: Vector) -> Vector:
+    """About x ** -0.1, from a float's bits being nearly its logarithm."""
+    shifts, one = (4, 5, 7), int(np.float64(1).view(np.int64))  # 1/16 + 1/32 + 1/128
+    logarithm = x.emit("bitcast", x.integers)
+    result = x.holding(constant(x.integers, one + sum(one >> shift for shift in shifts)))
+    for shift in shifts:
+        result = result.emit("sub", logarithm.emit("lshr", constant(x.integers, shift)).value)
+    return result.emit("bitcast", x.kind)

@@ -80,9 +80,9 @@ for _name in ("add", "sub", "mul", "truediv", "iadd", "isub"):
     _implement(getattr(operator, _name), 2, _Lanes)
 for _name in ("lt", "le", "gt", "ge", "and_", "or_", "iand"):
     _implement(getattr(operator, _name), 2, _Flags)
-for _function in (operator.neg, abs, elementary.exp):
+for _function in (operator.neg, abs, elementary.exp, elementary.rough_inverse_root):
     _implement(_function, 1, _Lanes)
-for _pairwise in (vectors.least, vectors.greatest, elementary.rough_power):
+for _pairwise in (vectors.least, vectors.greatest):
     _implement(_pairwise, 2, _Lanes)
 _implement(operator.eq, 2, _Flags, Vector.equals)
 _implement(operator.invert, 1, _Flags)

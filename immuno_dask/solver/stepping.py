@@ -11,7 +11,7 @@ import numpy as np
 
 from immuno_dask.accelerate import inline, kernel
 from immuno_dask.solver import rodas, switches, tsit5
-from immuno_dask.solver.elementary import exp, rough_power
+from immuno_dask.solver.elementary import exp, rough_inverse_root
 from immuno_dask.solver.lanes import (
     FEW,
     Lanes,
@@ -95,9 +95,9 @@ def advance(
             rodas.step(problem.rates, problem.derivatives, n, h, state, constants, trial, error, k)
         else:
             tsit5.step(problem.rates, n, h, state, constants, trial, error, k)
-        accepted = _control(problem, h, fields, state, trial, error)
+        excess = _control(problem, h, fields, state, trial, error)
 
-        passed = bits(accepted & (trial[0] >= fields[NEXT_TIME])) & busy
+        passed = bits(where(excess <= 1, trial[0], -1.0) >= fields[NEXT_TIME]) & busy
         if passed:
             for i in range(n):
                 change = trial[1 + i] - state[1 + i]
@@ -111,14 +111,13 @@ def advance(
         while passed:
             _interpolate(problem, first_lane(passed), fields, trial, curves, drafts)
             passed &= passed - 1
-        for row in range(1 + 2 * n):
-            state[row] = where(accepted, trial[row], state[row])
+        for row in range(1 + 2 * n):  # without the + 0, this becomes a slow masked store
+            state[row] = where(excess <= 1, trial[row], state[row]) + 0.0
 
         steps = fields[STEPS] = fields[STEPS] + 1
-        paused = (fields[NEXT_TIME] == math.inf) & (
-            (steps >= fields[PAUSE]) | (state[0] >= problem.horizon)
-        )
-        leaving = bits(paused | (steps >= most_steps) | ~(fields[STEP] > 0)) & busy
+        pause = where(state[0] < problem.horizon, least(fields[PAUSE], most_steps), 0.0)
+        last_step = where(fields[NEXT_TIME] == math.inf, pause, most_steps)
+        leaving = bits(steps >= where(fields[STEP] > 0, last_step, 0.0)) & busy
         busy, free = busy ^ leaving, free | leaving
         while leaving:
             lane = first_lane(leaving)
@@ -134,24 +133,21 @@ def advance(
 def _control(
     problem: Problem, h: Lanes, fields: Rows, state: Rows, trial: Rows, error: Rows
 ) -> Lanes:
-    """Accept or reject the trial, and choose the next step."""
-    squared = filled(1e-20)
+    """Choose the next step, and return the trial's squared error. Up to 1, it is accepted."""
+    excess = filled(1e-20)
     for i in range(problem.size):
         size = greatest(abs(trial[1 + i]), abs(state[1 + i]))
         ratio = error[i] / (problem.absolute[i] + problem.relative[i] * size)
-        squared += ratio * ratio + (size - size)  # NaN if the trial overflowed
-    shortened = h < fields[STEP]
-    crossing = h <= 1.01 * switches.CROSSING * (
-        switches.MARGIN * state[0] + switches.MARGIN_AT_ZERO
-    )
-    accepted = (squared <= 1) | (shortened & crossing & (squared < math.inf))
-
-    squared = where(squared < 1e20, squared, 1e20)
-    factor = SAFETY * rough_power(squared, -0.1)
+        excess += ratio * ratio + (size - size)  # NaN if the trial overflowed
+    factor = SAFETY * rough_inverse_root(where(excess < 1e20, excess, 1e20))
     proposed = least(h * least(greatest(factor, MOST_SHRINKING), MOST_GROWTH), LONGEST_STEP)
-    proposed = where(accepted & shortened, fields[STEP], proposed)
+    if problem.switch_count:
+        shortened, margin = h < fields[STEP], switches.MARGIN * state[0] + switches.MARGIN_AT_ZERO
+        crossing = shortened & (h <= 1.01 * switches.CROSSING * margin)
+        excess = where(crossing & (excess < math.inf), 0.0, excess)
+        proposed = where(shortened & (excess <= 1), fields[STEP], proposed)
     fields[STEP] = where(proposed > SHORTEST_STEP + 4e-16 * state[0], proposed, math.nan)
-    return accepted
+    return excess
 
 
 @inline
