@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, cast
 
 import numba
+from llvmlite import binding
 from platformdirs import user_cache_path
 
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
@@ -38,7 +39,7 @@ def _cache_folder() -> Path | None:
     # One folder a host, since Numba's cache races on shared disks. One a version of the sources,
     # since Numba notices changes only in the kernel's own file.
     package = Path(__file__).parent
-    digest = hashlib.sha256(platform.node().encode())
+    digest = hashlib.sha256((platform.node() + binding.get_host_cpu_name()).encode())
     for source in sorted([*package.glob("solver/*.py"), *package.glob("rules/*.py")]):
         digest.update(source.read_bytes())
     root = Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("immuno-dask"))

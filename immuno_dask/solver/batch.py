@@ -21,7 +21,7 @@ MOST_STEPS = 262_144  # short of its last output after these, it has failed
 
 FIRST_RACE = 256  # steps before the implicit method is first tried
 RACE_STEPS = 12
-IMPLICIT_COST = 4  # its steps must be this much longer to win
+IMPLICIT_COST = 3  # its steps must be this much longer to win
 
 
 @dataclass
@@ -171,7 +171,9 @@ class _Batch:
             overflowed = ~np.isfinite(values[: system.size, failed]).all(axis=0)
             values[:, failed] = np.where(unreached | overflowed, np.nan, values[:, failed])
         if len(self.times) and self.times[0] == 0:
-            values[: system.size, :, 0] = self.initial.T
+            for i in np.flatnonzero(system.logged):  # exp(log(x)) is not quite x
+                values[i, :, 0] = self.initial[:, i]
+            values[: system.size, failed, 0] = self.initial[failed].T
         for j, time in enumerate(self.times if system.model.observables else ()):
             point = np.column_stack([np.full(len(records), time), values[: system.size, :, j].T])
             system.observables(point, self.parameters, out=values[system.size :, :, j].T)

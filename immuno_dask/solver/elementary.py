@@ -124,8 +124,8 @@ def library_function(name: str, x: Vector) -> Vector:
 
 
 def rough_inverse_root(x: Vector) -> Vector:
-    """About x ** -0.1, from a float's bits being nearly its logarithm."""
-    shifts, one = (4, 5, 7), int(np.float64(1).view(np.int64))  # 1/16 + 1/32 + 1/128
+    """About x ** (-1 / 12), from a float's bits being nearly its logarithm."""
+    shifts, one = (4, 6, 7), int(np.float64(1).view(np.int64))  # 1/16 + 1/64 + 1/128
     logarithm = x.emit("bitcast", x.integers)
     result = x.holding(constant(x.integers, one + sum(one >> shift for shift in shifts)))
     for shift in shifts:

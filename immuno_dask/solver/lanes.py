@@ -14,14 +14,13 @@ from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from immuno_dask.solver import elementary, vectors
-from immuno_dask.solver.vectors import LANES, REALS, Vector, reals
+from immuno_dask.solver.vectors import FEW, LANES, REALS, Vector, reals
 
 # For annotations: these exist only in compiled code.
 Lanes: TypeAlias = Any
 Rows: TypeAlias = Any
 
 ALIGNMENT = 64  # a cache line
-FEW = 4  # the width of one hardware vector
 
 
 class _Native(types.Type):
@@ -169,18 +168,17 @@ def run(_: Any, program: Any, state: Any, coefficients: Any, results: Any) -> An
 
 @intrinsic
 def weighted_sum(_: Any, weights: Any, rows: Any, first: Any, stride: Any) -> Any:
-    """Σ weights[j] × rows[first + j × stride], unrolled."""
+    """Σ weights[j] × rows[first + j × stride], unrolled. A constant weight of 0 costs nothing."""
 
     def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: list) -> ir.Value:
         factors, memory, index, step = values
-        terms = []
+        total = Vector(builder, vectors.constant(rows.kind, -0.0))
         for j in range(len(weights)):
             weight = vectors.broadcast(builder, builder.extract_value(factors, j), rows.kind)
-            terms.append(
-                weight * weight.holding(builder.load(builder.gep(memory, [index]), align=8))
-            )
+            row = weight.holding(builder.load(builder.gep(memory, [index]), align=8))
+            total = vectors.where(weight.equals(0), total, total + weight * row)
             index = builder.add(index, step)
-        return sum(terms[1:], terms[0]).value
+        return total.value
 
     return _Lanes(rows.kind)(weights, rows, types.int64, types.int64), lower
 

@@ -5,7 +5,6 @@ import numpy as np
 from immuno_dask.models.model import Model
 
 TOLERANCE = 2e-6
-TRAJECTORIES = 128
 
 
 def sample(model: Model, count: int, spread: float = 0.0) -> tuple[np.ndarray, np.ndarray]:

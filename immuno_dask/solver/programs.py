@@ -84,11 +84,10 @@ def _evaluate(
     results = after(second, coefficients.shape[1])
     for start in range(0, len(out), LANES):
         used = min(LANES, len(out) - start)
-        for lane in range(used):
-            for i in range(state.shape[1]):
-                first[i, lane] = state[start + lane, i]
-            for i in range(coefficients.shape[1]):
-                second[i, lane] = coefficients[start + lane, i]
+        for table, rows in ((state, first), (coefficients, second)):
+            for i in range(table.shape[1]):
+                for lane in range(used):
+                    rows[i, lane] = table[start + lane, i]
         run(program, first, second, results)
         for lane in range(used):
             for i in range(out.shape[1]):
@@ -102,8 +101,6 @@ def _compile(module: ir.Module) -> binding.ExecutionEngine:
     machine = binding.Target.from_triple(binding.get_process_triple()).create_target_machine(
         binding.get_host_cpu_name(),
         binding.get_host_cpu_features().flatten(),
-        reloc="pic",
-        codemodel="small",  # constants are then operands, and take no registers
         jit=True,
     )
     parsed = binding.parse_assembly(str(module))
@@ -111,7 +108,7 @@ def _compile(module: ir.Module) -> binding.ExecutionEngine:
     passes.add_sroa_pass()
     passes.add_instruction_combine_pass()
     passes.run(parsed, binding.create_pass_builder(machine, binding.PipelineTuningOptions()))
-    engine = binding.create_mcjit_compiler(parsed, machine, use_lmm=True)  # code stays near them
+    engine = binding.create_mcjit_compiler(parsed, machine)
     engine.finalize_object()
     return engine
 

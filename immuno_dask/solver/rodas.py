@@ -6,7 +6,7 @@ import numpy as np
 
 from immuno_dask.accelerate import inline, routine
 from immuno_dask.solver import matrices
-from immuno_dask.solver.lanes import Lanes, Rows, after, run, weighted_sum
+from immuno_dask.solver.lanes import Lanes, Rows, after, filled, run, weighted_sum
 from immuno_dask.solver.vectors import greatest, where
 
 
@@ -100,18 +100,19 @@ def step(
     defect = after(middle, 1 + n)
     middle[0] = state[0] + 0.5 * h
     for i in range(n):
-        a, b, c = curve(n, i, k)
+        a, b, c, _ = curve(n, i, k)
         middle[1 + i] = 0.5 * (state[1 + i] + trial[1 + i]) + 0.25 * (a + 0.5 * b + 0.25 * c)
     run(rates, middle, constants, defect)
     for i in range(n):
-        _, b, c = curve(n, i, k)
-        defect[i] -= per_time * (trial[1 + i] - state[1 + i] + 0.25 * (b + c))
+        defect[i] -= per_time * (trial[1 + i] - state[1 + i] + 0.25 * curve(n, i, k)[1])
     matrices.solve(n, factors, defect)
     for i in range(n):
         error[i] = greatest(abs(error[i]), INTERPOLANT_WEIGHT * abs(defect[i]))
 
 
 @inline
-def curve(n: int, i: int, k: Rows) -> tuple[Lanes, Lanes, Lanes]:
-    a, b, c = CURVE
-    return weighted_sum(a, k, i, n), weighted_sum(b, k, i, n), weighted_sum(c, k, i, n)
+def curve(n: int, i: int, k: Rows) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    """The interpolant, in the same form as the explicit method's."""
+    first, second, third = CURVE
+    c = -weighted_sum(third, k, i, n)
+    return weighted_sum(first, k, i, n), weighted_sum(second, k, i, n) - c, c, filled(0.0)

@@ -10,20 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from immuno_dask.accelerate import inline, kernel
-from immuno_dask.solver import rodas, switches, tsit5
+from immuno_dask.solver import rodas, switches, verner
 from immuno_dask.solver.elementary import exp, rough_inverse_root
-from immuno_dask.solver.lanes import (
-    FEW,
-    Lanes,
-    Rows,
-    after,
-    few_at,
-    filled,
-    first_lane,
-    lanes_at,
-    run,
-)
-from immuno_dask.solver.vectors import LANES, bits, greatest, least, where
+from immuno_dask.solver.lanes import Lanes, Rows, after, few_at, filled, first_lane, lanes_at, run
+from immuno_dask.solver.vectors import FEW, LANES, bits, greatest, least, where
 
 # A record holds all that is needed to go on with a trajectory. After these fields come the
 # state (time, n variables), the n rates, and the constants.
@@ -34,6 +24,7 @@ WRITTEN = 3  # how many outputs are written
 NEXT_TIME = 4  # the next output's time; infinite after the last
 STATE = 5
 
+TERMS = 5  # of an interpolant
 SAFETY, MOST_SHRINKING, MOST_GROWTH = 0.82, 0.2, 6.0
 SHORTEST_STEP, LONGEST_STEP = 1e-30, 1e15
 
@@ -56,7 +47,8 @@ class Problem(NamedTuple):
 
 def rows_needed(problem: Problem, record_width: int) -> int:
     n = problem.size
-    return record_width + 2 + 7 * n + problem.switch_count + rodas.rows_needed(n)
+    method = rodas.rows_needed(n) if problem.derivatives else verner.STAGES * n
+    return record_width + 2 + (3 + TERMS) * n + problem.switch_count + method
 
 
 @kernel
@@ -72,7 +64,7 @@ def advance(
     trial = after(fields, width)
     error = after(trial, 1 + 2 * n)
     curves = after(error, n)
-    limits = after(curves, 4 * n + 1)
+    limits = after(curves, 1 + TERMS * n)
     k = after(limits, problem.switch_count)
     owners = np.zeros(LANES, np.int64)
     drafts = np.empty(LANES * n * len(problem.times))
@@ -94,7 +86,7 @@ def advance(
         if problem.derivatives:
             rodas.step(problem.rates, problem.derivatives, n, h, state, constants, trial, error, k)
         else:
-            tsit5.step(problem.rates, n, h, state, constants, trial, error, k)
+            verner.step(problem.rates, n, h, state, constants, trial, error, k)
         excess = _control(problem, h, fields, state, trial, error)
 
         passed = bits(where(excess <= 1, trial[0], -1.0) >= fields[NEXT_TIME]) & busy
@@ -102,12 +94,12 @@ def advance(
             for i in range(n):
                 change = trial[1 + i] - state[1 + i]
                 if problem.derivatives:
-                    a, b, c = rodas.curve(n, i, k)
+                    a, b, c, d = rodas.curve(n, i, k)
                 else:
-                    a, b, c = tsit5.curve(n, i, h, change, k)
-                curves[4 * i], curves[4 * i + 1] = change + a, b - a  # in powers of θ
-                curves[4 * i + 2], curves[4 * i + 3] = c - b, -c
-            curves[4 * n] = 1 / h
+                    a, b, c, d = verner.curve(n, i, h, change, k)
+                curve = after(curves, 1 + TERMS * i)
+                curve[0], curve[1], curve[2], curve[3], curve[4] = change, a, b, c, d
+            curves[0] = 1 / h
         while passed:
             _interpolate(problem, first_lane(passed), fields, trial, curves, drafts)
             passed &= passed - 1
@@ -161,15 +153,13 @@ def _interpolate(
     n, written, passed = problem.size, int(fields[WRITTEN, lane]), FEW
     while passed == FEW:
         times = few_at(problem.times, written)[0]
-        theta = (times - fields[STATE, lane]) * curves[4 * n, lane]
+        theta = (times - fields[STATE, lane]) * curves[0, lane]
+        rest = 1 - theta
         for i in range(n):
-            a, b, c, d = (
-                curves[4 * i, lane], curves[4 * i + 1, lane],
-                curves[4 * i + 2, lane], curves[4 * i + 3, lane],
-            )  # fmt: skip
-            value = fields[STATE + 1 + i, lane] + theta * (
-                a + theta * (b + theta * (c + theta * d))
-            )
+            curve = after(curves, 1 + TERMS * i)
+            bend = curve[2, lane] + rest * (curve[3, lane] + theta * curve[4, lane])
+            slope = curve[0, lane] + rest * (curve[1, lane] + theta * bend)
+            value = fields[STATE + 1 + i, lane] + theta * slope
             few_at(drafts, (lane * n + i) * len(problem.times) + written)[0] = value
         passed = first_lane(~bits(times <= trial[0, lane]))
         written += passed

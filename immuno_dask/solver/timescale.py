@@ -4,11 +4,12 @@ import numpy as np
 
 from immuno_dask.models.model import Model
 from immuno_dask.solver.batch import integrate
-from immuno_dask.solver.pilot import TOLERANCE, TRAJECTORIES, sample
+from immuno_dask.solver.pilot import TOLERANCE, sample
 from immuno_dask.solver.system import compiled
 
 ROUND = np.array([float(f"{digit}e{power}") for power in range(-9, 12) for digit in (1, 2, 5)])
 STEPS = 9
+TRAJECTORIES = 128
 ARRIVED = 0.01  # of how far a variable travels
 UNSETTLED_END = 100.0
 

@@ -6,13 +6,14 @@ import numpy as np
 
 from immuno_dask.models.model import Model
 from immuno_dask.solver.batch import integrate
-from immuno_dask.solver.pilot import TOLERANCE, TRAJECTORIES, sample
+from immuno_dask.solver.pilot import TOLERANCE, sample
 from immuno_dask.solver.system import FLOOR, compiled
 from immuno_dask.solver.timescale import natural_times
 
-LOOSEST, TIGHTEST = 8 * TOLERANCE, 1e-10
-TARGET_ERROR = 6e-5  # leaves a margin under the promised 1e-4
+LOOSEST, TIGHTEST = 16 * TOLERANCE, 1e-10
+TARGET_ERROR = 5e-5  # leaves a margin under the promised 1e-4
 MOST_TIMES = 200
+TRAJECTORIES = 1024  # fewer miss the rare starts that amplify errors
 
 
 def default_tolerance(model: Model, times: np.ndarray) -> float:
@@ -33,7 +34,7 @@ def _start(model: Model) -> float:
     ladder = natural_times(model)
     course = tuple(np.union1d(ladder, np.linspace(0, ladder[-1], 50)))
     _, rare = _errors(model, LOOSEST, course)
-    return max(TOLERANCE, _lowered(LOOSEST, 4 * rare / TARGET_ERROR))
+    return max(TOLERANCE, _lowered(LOOSEST, 2 * rare / TARGET_ERROR))
 
 
 def _lowered(tolerance: float, excess: float) -> float:
@@ -43,9 +44,9 @@ def _lowered(tolerance: float, excess: float) -> float:
 
 @lru_cache(maxsize=256)
 def _errors(model: Model, tolerance: float, times: tuple[float, ...]) -> np.ndarray:
-    """The 90th and 98th percentiles of the pilot's errors."""
+    """The 90th and 99th percentiles of the pilot's errors."""
     inputs = compiled(model), *sample(model, TRAJECTORIES, spread=0.05), np.array(times)
     rough, fine = (integrate(*inputs, False, each).values for each in (tolerance, tolerance / 30))
     with np.errstate(all="ignore"):
         errors = np.nan_to_num(abs(rough - fine) / (FLOOR + abs(fine)), posinf=0)
-    return np.quantile(errors.max(axis=(0, 2), initial=0), [0.9, 0.98])
+    return np.quantile(errors.max(axis=(0, 2), initial=0), [0.9, 0.99])

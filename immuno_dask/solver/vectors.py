@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from llvmlite import ir
+from llvmlite import binding, ir
 
-LANES = 16  # several hardware vectors, so that one works while another waits for a result
+FEW = 8 if binding.get_host_cpu_features().get("avx512f") else 4  # reals in a hardware vector
+LANES = 4 * FEW  # several vectors, so that one works while another waits for a result
 
 
 def reals(width: int) -> ir.VectorType:

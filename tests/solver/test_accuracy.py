@@ -47,8 +47,8 @@ def test_model_5_follows_its_closed_form():
     assert (found.outcome == (starts > roots[1])).all()
 
 
-@pytest.mark.parametrize("implicit", [False, True])
-def test_both_methods_have_order_five(implicit, monkeypatch):
+@pytest.mark.parametrize(("implicit", "order"), [(False, 6), (True, 5)])
+def test_each_method_has_its_order(implicit, order, monkeypatch):
     system, errors = compiled(model(x=("1 + x^2", 0), y=("x + cos(t)", 0))), []
 
     def one_step(self, settle):
@@ -59,11 +59,11 @@ def test_both_methods_have_order_five(implicit, monkeypatch):
         errors.append(abs(self.records[0, STATE + 1 : STATE + 3] - exact).max())
 
     monkeypatch.setattr(batch._Batch, "run", one_step)
-    for h in (0.04, 0.02):  # noqa: B007
+    for h in (0.1, 0.05):  # noqa: B007
         batch.integrate(
             system, np.empty((1, 0)), np.array([[math.tan(0.3), 0]]), np.ones(1), False, 1
         )
-    assert math.log2(errors[0] / errors[1]) == pytest.approx(6, abs=0.6)  # of one step
+    assert math.log2(errors[0] / errors[1]) > order + 0.6  # one step has one order more
 
 
 def test_a_logged_variable_keeps_its_sign_and_its_zero():
