@@ -3,6 +3,7 @@
 python benchmarks/scale.py [rate] [analysis] [scheduler] [full]
 """
 
+import shutil
 import sys
 import time
 from pathlib import Path
@@ -37,8 +38,13 @@ def rate(folder):
     import solver
 
     workload = solver.workload(imd.load_model("model1"), solver.TRAJECTORIES)
-    (peer,) = solver.rates([ode_peers.heyoka_model1()], *workload, np.linspace(0, 500, 51))
-    one, two = (simulate(folder / f"{n}.zarr", 4000, 4000, n).seconds for n in (1, 2))
+    peer_solver, turns = ode_peers.heyoka_model1(), []
+    for _ in range(3):  # in turns, so that drift hits all alike
+        turns.append(list(solver.rates([peer_solver], *workload, np.linspace(0, 500, 51))))
+        for workers in (1, 2):
+            turns[-1].append(simulate(folder / "cube.zarr", 4000, 4000, workers).seconds)
+            shutil.rmtree(folder / "cube.zarr")
+    peer, one, two = np.median(turns, axis=0)
     for workers, seconds in ((1, one), (2, two)):
         per_core = 1.6e7 / seconds / workers
         print(

@@ -23,6 +23,8 @@ app.add_typer(rules.app, name="rules")
 
 
 def main(arguments: list[str] | None = None) -> None:
+    import immuno_dask.runtime.lazy_collector  # noqa: F401
+
     if isinstance(sys.stdout, io.TextIOWrapper):  # a rule's ≤ must print in any locale
         sys.stdout.reconfigure(encoding="utf-8")
     # A batch system stops a job with SIGTERM. As with Ctrl-C, our own jobs must be cancelled.

@@ -10,7 +10,7 @@ from immuno_dask.cube.layout import NOT_COMPUTED, RECORDS, block_arrays
 from immuno_dask.cube.plan import Block, Plan
 from immuno_dask.cube.store import Store
 from immuno_dask.errors import InputError
-from immuno_dask.solver.batch import integrate
+from immuno_dask.solver.batch import BATCH, integrate
 from immuno_dask.solver.system import compiled
 
 UNREADABLE = ValueError, RuntimeError  # a checksum failed, or a shard is cut short
@@ -106,25 +106,20 @@ def _solve(block: Block, plan: Plan) -> dict[str, np.ndarray]:
     parameters = population.parameters(model, patients, block.parameters)
     initial = population.initial(model, patients, ics, block.initial)
     shape, count = (len(patients), len(ics)), len(patients) * len(ics)
-    solution = integrate(
-        compiled(model),
-        np.repeat(parameters, len(ics), axis=0),
-        np.broadcast_to(initial, (*shape, len(model.variables))).reshape(count, -1),
-        np.array(plan.times, dtype=float),
-        settle=True,
-        tolerance=plan.tolerance,
-    )
-    contents = {
+    starts = np.broadcast_to(initial, (*shape, len(model.variables))).reshape(count, -1)
+    times, outcome = np.array(plan.times, dtype=float), np.empty(count, np.int8)
+    values = np.empty((len(model.outputs), len(times), count), np.float32)  # a time is a chunk
+    for first in range(0, count, BATCH):
+        rows = slice(first, min(first + BATCH, count))
+        own = parameters.take(np.arange(rows.start, rows.stop) // len(ics), axis=0)
+        solution = integrate(compiled(model), own, starts[rows], times, True, plan.tolerance)
+        outcome[rows] = solution.outcome
+        with np.errstate(over="ignore"):
+            values[..., rows] = solution.values.swapaxes(1, 2)
+    arrays = np.moveaxis(values.reshape(*values.shape[:2], *shape), 1, -1)
+    return {
         "parameters": parameters,
         "initial": initial,
-        "outcome": solution.outcome.reshape(shape),
+        "outcome": outcome.reshape(shape),
+        **dict(zip(model.array_names.values(), arrays, strict=True)),
     }
-    for array, values in zip(model.array_names.values(), solution.values, strict=True):
-        by_time = as_stored(values.T)  # each time is a chunk of its own
-        contents[array] = np.moveaxis(by_time.reshape(len(plan.times), *shape), 0, -1)
-    return contents
-
-
-def as_stored(values: np.ndarray) -> np.ndarray:
-    with np.errstate(over="ignore"):
-        return values.astype(np.float32, order="C")

@@ -15,9 +15,9 @@ from immuno_dask.models.model import Model
 FORMAT = 1
 MAX_STORED_TIMES = 10_000
 MAX_BLOCKS = 2_000_000
-BLOCK_TRAJECTORIES = 65_536
-BLOCK_BYTES = 64_000_000  # of working memory
-FEWEST_BLOCKS = 8  # so that even a small cube is shared out
+BLOCK_TRAJECTORIES = 262_144
+BLOCK_BYTES = 150_000_000  # of working memory
+ANALYSED_TIMES = 10  # a block leaves room to solve again at this many
 
 
 @dataclass(frozen=True)
@@ -87,15 +87,15 @@ class Plan:
 
     @property
     def _bytes_per_trajectory(self) -> int:
-        model = self.model
-        inputs = len(model.parameters) + 3 * len(model.variables)
-        return 12 * len(model.outputs) * len(self.times) + 8 * inputs + 8
+        model, times = self.model, max(len(self.times), ANALYSED_TIMES)
+        return 12 * len(model.outputs) * times + 8 * len(model.variables)
 
     def with_block(self, block: Sequence[int] | None) -> Self:
         """This plan with the given block shape, or with a good one."""
         patients, ics = self.shape
         if block is None:
-            size = min(BLOCK_TRAJECTORIES, max(4096, patients * ics // FEWEST_BLOCKS))
+            # A larger cube gets both more blocks, to share out, and larger ones, which cost less.
+            size = min(BLOCK_TRAJECTORIES, max(4096, 64 * math.isqrt(patients * ics)))
             size = max(1, min(size, BLOCK_BYTES // self._bytes_per_trajectory))
             across = _even(ics, max(math.isqrt(size), size // patients))
             block = _even(patients, size // across), across

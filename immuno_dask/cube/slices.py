@@ -11,7 +11,6 @@ import xarray as xr
 from dask.delayed import Delayed
 
 from immuno_dask.cube import randomness
-from immuno_dask.cube.blocks import as_stored
 from immuno_dask.cube.dataset import Cube, damaged, reporting_damage
 from immuno_dask.cube.layout import NOT_COMPUTED
 from immuno_dask.cube.measurement import Measurement, Sample
@@ -152,7 +151,8 @@ class _Reader:
                 compiled(model), parameters, initial, times, False, self.plan.tolerance
             )
             for k, name in enumerate(measurement.names):
-                values[:, ~self.stored, k] = as_stored(solved.values[model.outputs.index(name)])
+                with np.errstate(over="ignore"):
+                    values[:, ~self.stored, k] = solved.values[model.outputs.index(name)]
         measurement.blur(values, randomness.cell(place.numbers[0][at[0]], place.numbers[1][at[1]]))
         kept = inputs if measurement.inputs else np.empty((len(picks), 0))
         return self.function(Sample(picks.patients, picks.ics, outcome, values, kept), *self.shared)

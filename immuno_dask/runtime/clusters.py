@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from distributed import Client
 
 MUST_MATCH = ("dask", "distributed", "immuno-dask")
+PRELOADED = ("immuno_dask.runtime.lazy_collector", "distributed", "pandas")
 WORKER_ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
@@ -28,7 +29,11 @@ WORKER_ENVIRONMENT = {
 DASK_SETTINGS = {
     "distributed.scheduler.allowed-failures": 20,  # batch jobs are killed as a matter of course
     "distributed.nanny.pre-spawn-environ": WORKER_ENVIRONMENT,
+    # Dask's own monitoring would take 4% of each core.
     "distributed.worker.profile.enabled": False,
+    "distributed.worker.memory.monitor-interval": "500ms",
+    "distributed.admin.tick.interval": "500ms",
+    "distributed.admin.system-monitor.interval": "2s",
     "distributed.admin.large-graph-warning-threshold": "1GB",  # a task may carry training rows
 }
 
@@ -40,7 +45,7 @@ def preload_workers(cluster: str | None, *modules: str) -> None:
     global _preloading
     if cluster is None and sys.platform == "linux":
         os.environ.update(WORKER_ENVIRONMENT)
-        multiprocessing.set_forkserver_preload(["distributed", *modules])
+        multiprocessing.set_forkserver_preload([*PRELOADED, *modules])
         multiprocessing.forkserver.ensure_running()
         _preloading = True
 
