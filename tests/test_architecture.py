@@ -7,8 +7,8 @@ import immuno_dask as imd
 
 # A module may import only from its own layer and those before it.
 LAYERS = [
-    "errors", "readable", "settings", "accelerate", "models", "solver", "runtime", "cube",
-    "prediction", "tables", "rules", "validation", "studies", "report", "cli",
+    "errors", "readable", "settings", "accelerate", "wilson", "models", "solver", "runtime",
+    "cube", "prediction", "tables", "rules", "validation", "studies", "report", "cli",
     "__main__", "__init__",
 ]  # fmt: skip
 FORBIDDEN = {

@@ -10,12 +10,12 @@ from immuno_dask.cli.options import (
     CubePath,
     Json,
     Workers,
+    check_new_file,
     comma_list,
     numbers,
     print_result,
     spread,
 )
-from immuno_dask.errors import InputError
 from immuno_dask.runtime.clusters import connect, preload_workers
 
 Observe = Annotated[
@@ -64,7 +64,7 @@ def prognose(
         result = prognosis(source, t_c, **options)
         if not source.paired:
             result = result.assign(best_guess(source, seed=seed)[["best_guess", "cross_fitted"]])
-    data = {name: array.values for name, array in result.variables.items()}
+    data = result.attrs | {name: array.values for name, array in result.variables.items()}
     print_result(_describe(result), data, as_json)
 
 
@@ -123,13 +123,9 @@ def earliest(
     }
     for panel in panels:
         Measurement.check(source.model, panel, **options)
-    options |= dict(
-        Target.check(
-            {"sensitivity": sensitivity, "specificity": specificity, "max_literals": max_literals}
-        )
-    )
-    if out and (out.exists() or not out.parent.is_dir()):
-        raise InputError(f"{out} already exists, or its folder does not.")
+    target = {"sensitivity": sensitivity, "specificity": specificity, "max_literals": max_literals}
+    options |= dict(Target.check(target))
+    check_new_file(out)
     with connect(cluster, workers):
         results = by_panel(source, outcomes, panels, trend=trend, seed=seed, **options)
     found = next(iter(results.values()))

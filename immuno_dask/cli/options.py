@@ -2,6 +2,7 @@
 
 import json
 from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -43,6 +44,17 @@ def spread(text: str, option: str) -> float | dict[str, float]:
         raise InputError(
             f"{option} takes a number, or pairs such as a=0.1,b=0.2, not {text!r}."
         ) from None
+
+
+def refuse_to_overwrite(path: Path | None) -> None:
+    if path and path.exists():
+        raise InputError(f"{path} already exists. Choose another name, or remove it first.")
+
+
+def check_new_file(path: Path | None) -> None:
+    refuse_to_overwrite(path)
+    if path and not path.parent.is_dir():
+        raise InputError(f"There is no folder {path.parent}.")
 
 
 def cluster_if_asked(cluster: str | None, workers: int | None) -> AbstractContextManager:

@@ -10,12 +10,13 @@ from immuno_dask.cli.options import (
     Cluster,
     Json,
     Workers,
+    check_new_file,
     cluster_if_asked,
     comma_list,
-    connect,
     print_result,
+    refuse_to_overwrite,
 )
-from immuno_dask.errors import InputError
+from immuno_dask.runtime.clusters import connect, preload_workers
 
 app = typer.Typer(help="Learn, validate and apply short clinical rules.", no_args_is_help=True)
 
@@ -90,7 +91,7 @@ def fit(
     """Learn a rule from every row of a table."""
     from immuno_dask.studies.clinical import ClinicalPlan
 
-    _check_new_file(out)
+    check_new_file(out)
     plan = ClinicalPlan(table, **_study_entries(context))
     with cluster_if_asked(cluster, workers):
         learned = plan.fit()
@@ -139,11 +140,12 @@ def validate(
     as_json: Json = False,
 ) -> None:
     """Test the rule on unseen patients, beside seven other classifiers, and write a report."""
+    preload_workers(cluster, "immuno_dask.validation.protocol")
     from immuno_dask.report.clinical import save_clinical_report
     from immuno_dask.studies.clinical import ClinicalPlan
 
     if not (out.is_dir() and not any(out.iterdir())):
-        _refuse_to_overwrite(out)
+        refuse_to_overwrite(out)
     plan = ClinicalPlan(table, **_study_entries(context))
     out.mkdir(parents=True, exist_ok=True)
     with connect(cluster, workers):
@@ -170,7 +172,7 @@ def apply(
     from immuno_dask.studies.clinical import apply_rule
     from immuno_dask.tables.write import to_csv
 
-    _check_new_file(out)
+    check_new_file(out)
     entries = _study_entries(context) | ({"table": table, "sheet": sheet} if study else {})
     loaded = Rule.load(rule)
     decided = apply_rule(loaded, study or table, **entries)
@@ -191,7 +193,7 @@ def export(
     from immuno_dask.rules.rule import Rule
     from immuno_dask.tables.write import to_csv
 
-    _check_new_file(out)
+    check_new_file(out)
     loaded = Rule.load(rule)
     if form == "card":
         from immuno_dask.report.clinical_card import card_page
@@ -209,7 +211,7 @@ def example(folder: Annotated[Path, typer.Argument(help="A new folder.")]) -> No
     """Write a synthetic cohort and its study file, to try the other commands on."""
     from immuno_dask.studies.clinical_example import write_example_study
 
-    _refuse_to_overwrite(folder)
+    refuse_to_overwrite(folder)
     study = write_example_study(folder)
     print(f"Wrote a synthetic cohort. Next:\n  immuno-dask rules validate {study} --out results")
 
@@ -228,17 +230,6 @@ def _study_entries(context: typer.Context) -> dict[str, Any]:
         "rule": {name: given[name] for name in Options.model_fields if name in given},
         "validation": {name: given[name] for name in Protocol.model_fields if name in given},
     }
-
-
-def _refuse_to_overwrite(path: Path | None) -> None:
-    if path and path.exists():
-        raise InputError(f"{path} already exists. Choose another name, or remove it first.")
-
-
-def _check_new_file(path: Path | None) -> None:
-    _refuse_to_overwrite(path)
-    if path and not path.parent.is_dir():
-        raise InputError(f"There is no folder {path.parent}.")
 
 
 def _deliver(text: str, out: Path | None) -> None:

@@ -1,6 +1,6 @@
 """Measure a cube at any times. A stored time is read, and any other is solved again."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import fields
 from itertools import product
 from typing import Any
@@ -33,6 +33,15 @@ def collect(
     return whole[np.argsort(whole.cells)]
 
 
+def collect_each(
+    cube: Cube, several: Sequence[Picks], measurement: Measurement, label: str | None = None
+) -> list[Sample]:
+    """The rows of each of `several` that reached an outcome, from one pass over the cube."""
+    sample, outcomes = collect(cube, Picks.union(several), measurement, label), cube.model.outcomes
+    places = (np.searchsorted(sample.cells, picks.cells) for picks in several)
+    return [sample[rows].resolved(len(outcomes)) for rows in places]
+
+
 def read_slice(sample: Sample) -> Sample:
     return sample
 
@@ -60,10 +69,8 @@ def map_samples(
     """A task for each block that holds some of `rows`."""
     reader, name = _Reader(cube, measurement, function, shared), task_name(function)
     tasks: list[Delayed] = []
-    settings, arrays = (
-        dask.delayed(reader, name=task_name(_Reader), traverse=False),
-        _needed(cube, reader),
-    )
+    settings = dask.delayed(reader, name=task_name(_Reader), traverse=False)
+    arrays = _needed(cube, reader)
     numbers = cube.dataset.patient.values, cube.dataset.ic.values
     starts = (
         range(0, total, size) for total, size in zip(cube.shape, cube.plan.block, strict=True)
@@ -122,12 +129,8 @@ class _Reader:
     def __init__(
         self, cube: Cube, measurement: Measurement, function: Callable, shared: tuple
     ) -> None:
-        self.plan, self.measurement, self.function, self.shared = (
-            cube.plan,
-            measurement,
-            function,
-            shared,
-        )
+        self.plan, self.measurement = cube.plan, measurement
+        self.function, self.shared = function, shared
         self.stored = cube.stored(measurement.times, measurement.names)
 
     def run(self, place: _Place, pieces: dict[str, Any]) -> Any:

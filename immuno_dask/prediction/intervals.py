@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtri
+
+from immuno_dask.wilson import wilson
 
 GROUPS = 1024  # patients, and ics, are pooled into this many groups; the groups stay independent
 
@@ -45,7 +46,4 @@ class Share:
                 variance += ((hits - share * trials) ** 2).sum() / total**2 * groups / (groups - 1)
                 units = min(units, groups)
         worth = min(total, share * (1 - share) / variance) if variance else units
-        pull = ndtri((1 + confidence) / 2) ** 2 / worth
-        half = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
-        low, high = ((share + pull / 2 + sign * half) / (1 + pull) for sign in (-1, 1))
-        return float(np.clip(low, 0, share)), float(np.clip(high, share, 1))
+        return wilson(share, worth, confidence)

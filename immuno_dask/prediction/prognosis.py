@@ -12,8 +12,8 @@ from pydantic import Field
 
 from immuno_dask.cube.dataset import Cube, CubeSource
 from immuno_dask.cube.measurement import Measurement, Spread
-from immuno_dask.cube.selection import Grid, Picks, split
-from immuno_dask.cube.slices import collect, stream_samples
+from immuno_dask.cube.selection import Grid, split
+from immuno_dask.cube.slices import collect_each, stream_samples
 from immuno_dask.errors import InputError
 from immuno_dask.prediction.classifiers import choose, fit_classifier
 from immuno_dask.prediction.logistic import OneVersusAll
@@ -112,11 +112,7 @@ def _fit(
             f"This classifier can train on {MAX_GATHERED_ROWS:,} rows at most. Lower train."
         )
     picks = [learn.spread(size, measurement.seed, f"draw {each}") for each in range(draws)]
-    sample = collect(cube, Picks.union(picks), measurement, "Reading training rows")
-    outcomes = len(cube.model.outcomes)
-    samples = [
-        sample[np.searchsorted(sample.cells, each.cells)].resolved(outcomes) for each in picks
-    ]
+    samples = collect_each(cube, picks, measurement, "Reading training rows")
     sets = [(features(each, times), each.outcome) for times in seen for each in samples]
     fitted = map_tasks(fit_classifier, sets, estimator, label="Fitting")
     return [fitted[start : start + draws] for start in range(0, len(fitted), draws)]

@@ -10,11 +10,8 @@ from bokeh.models import FixedTicker, NumeralTickFormatter, Span
 from bokeh.palettes import Blues9
 
 from immuno_dask.report.outcomes import LOOKS
-from immuno_dask.report.page import chart
+from immuno_dask.report.page import BLUE, GREY, ORANGE, SERIES, chart, with_legend
 from immuno_dask.studies.earliest_result import Earliest
-
-INK, ACCENT, REFERENCE = "#0072B2", "#D55E00", "#56626E"
-SERIES = ("#0072B2", "#D55E00", "#1C2530", "#CC79A7", "#56B4E9", "#8A8F00", "#9AA3AB")
 
 
 class _TimeAxis:
@@ -38,25 +35,19 @@ class _TimeAxis:
 def accuracy_by_time(one: xr.Dataset, name: str, whole_slice: xr.Dataset | None) -> Any:
     axis = _TimeAxis(one.t_c.values)
     plot, x = axis.chart("accuracy"), axis(one.t_c)
-    plot.varea(x, one.accuracy_low.values, one.accuracy_high.values, color=INK, alpha=0.15)
-    _series(plot, x, one.accuracy.values, f"{name}, with its 95% interval", INK, "circle")
+    plot.varea(x, one.accuracy_low.values, one.accuracy_high.values, color=BLUE, alpha=0.15)
+    _series(plot, x, one.accuracy.values, f"{name}, with its 95% interval", BLUE, "circle")
     if "best_guess" in one:
         level = [float(one.best_guess)] * len(x)
-        plot.line(
-            x,
-            level,
-            color=REFERENCE,
-            line_dash="dashed",
-            line_width=2,
-            legend_label="best guess at t = 0",
-        )
+        label = "best guess at t = 0"
+        plot.line(x, level, color=GREY, line_dash="dashed", line_width=2, legend_label=label)
     if whole_slice is not None:
         plot.scatter(
             axis(whole_slice.t_c), whole_slice.accuracy.values, marker="diamond", size=15,
-            fill_color=None, line_color=ACCENT, line_width=2,
+            fill_color=None, line_color=ORANGE, line_width=2,
             legend_label=f"logistic on all {whole_slice.train:,} training rows",
         )  # fmt: skip
-    return _with_legend(plot)
+    return with_legend(plot, "top_left")
 
 
 def accuracy_by_time_and_length(found: Earliest) -> Any:
@@ -69,20 +60,14 @@ def accuracy_by_time_and_length(found: Earliest) -> Any:
     ):
         label = f"up to {limit} conditions" if limit != 1 else "1 condition"
         _series(plot, axis(rows.time), rows["mean"].to_numpy(), label, colour, look.marker)
-    plot.add_layout(
-        Span(
-            location=sum(found.target) / 2,
-            dimension="width",
-            line_dash="dashed",
-            line_color=REFERENCE,
-        )
-    )
+    level = sum(found.target) / 2
+    plot.add_layout(Span(location=level, dimension="width", line_dash="dashed", line_color=GREY))
     mean = (found.performance.sensitivity.value + found.performance.specificity.value) / 2
     label = "the earliest rule" if found.met else "the closest rule"
     plot.scatter(
-        [axis(found.time)], [mean], marker="star", size=20, color=ACCENT, legend_label=label
+        [axis(found.time)], [mean], marker="star", size=20, color=ORANGE, legend_label=label
     )
-    return _with_legend(plot, "bottom_right")
+    return with_legend(plot, "bottom_right")
 
 
 def sweep(results: xr.Dataset) -> list[Any]:
@@ -92,34 +77,23 @@ def sweep(results: xr.Dataset) -> list[Any]:
         curves = accuracy.sel(model=model).isel(noise=0).dropna("t_c", how="all")
         axis = _TimeAxis(curves.t_c.values)
         plots.append(axis.chart("accuracy", title=str(model)))
-        _lines(
-            plots[-1],
-            axis(curves.t_c),
-            ((f"v = {each.variability.item()}", each) for each in curves),
-            "bottom_right",
-        )
+        named = ((f"v = {each.variability.item()}", each) for each in curves)
+        _lines(plots[-1], axis(curves.t_c), named, "bottom_right")
     first, title = accuracy.isel(t_c=0), f"At t = {results.t_c[0]:g}"
     for along, other in (("variability", "noise"), ("noise", "variability")):
         if results.sizes[along] > 1 and results[along].dtype.kind == "f":
             curves = first.isel({other: 0}).sortby(along)
-            plots.append(
-                _percent_chart(
-                    along, "accuracy", title=f"{title}, {other} {results[other][0].item()}"
-                )
-            )
-            _lines(
-                plots[-1],
-                curves[along].values,
-                ((each.model.item(), each) for each in curves),
-                "bottom_left",
-            )
+            held = f"{other} {results[other][0].item()}"
+            plots.append(_percent_chart(along, "accuracy", title=f"{title}, {held}"))
+            named = ((each.model.item(), each) for each in curves)
+            _lines(plots[-1], curves[along].values, named, "bottom_left")
     return plots
 
 
 def _lines(plot: Any, x: Any, curves: Iterable[tuple[str, xr.DataArray]], corner: str) -> None:
     for (label, curve), colour, look in zip(curves, cycle(SERIES), cycle(LOOKS)):
         _series(plot, x, curve.values, label, colour, look.marker)
-    _with_legend(plot, corner)
+    with_legend(plot, corner)
 
 
 def _percent_chart(x_label: str, y_label: str, **options: Any) -> Any:
@@ -131,10 +105,3 @@ def _percent_chart(x_label: str, y_label: str, **options: Any) -> Any:
 def _series(plot: Any, x: Any, y: Any, label: str, colour: str, marker: str) -> None:
     plot.line(x, y, color=colour, line_width=2, legend_label=label)
     plot.scatter(x, y, color=colour, marker=marker, size=7, legend_label=label)
-
-
-def _with_legend(plot: Any, corner: str = "top_left") -> Any:
-    plot.legend.update(
-        location=corner, border_line_color=None, background_fill_alpha=0.7, spacing=0
-    )
-    return plot

@@ -6,12 +6,10 @@ from itertools import cycle
 import numpy as np
 from bokeh.plotting import figure
 
-from immuno_dask.report.page import chart
+from immuno_dask.report.page import BLUE, GREY, ORANGE, SERIES, chart, with_legend
 from immuno_dask.validation import metrics
 from immuno_dask.validation.results import GRADED, RULE, HeldOut
 
-BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#8a96a1"
-OTHERS = ("#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#7f6a55", "#6a51a3", "#b3b300")
 ROC_POINTS = 100
 
 
@@ -28,14 +26,14 @@ def roc(held: HeldOut) -> figure:
     rule = held.metrics.loc[RULE]
     point = [1 - rule.specificity], [rule.sensitivity]
     plot.scatter(*point, marker="star", size=17, color="black", legend_label=RULE)
-    return _legend(plot, "bottom_right")
+    return with_legend(plot, "bottom_right")
 
 
 def roc_by_feature_set(tests: Mapping[str, HeldOut]) -> figure:
     plot = _roc_chart()
-    for (name, held), colour in zip(tests.items(), cycle((BLUE, *OTHERS))):
+    for (name, held), colour in zip(tests.items(), cycle(SERIES)):
         plot.line(*held.family_curve(), color=colour, line_width=2, legend_label=name)
-    return _legend(plot, "bottom_right")
+    return with_legend(plot, "bottom_right")
 
 
 def calibration(held: HeldOut) -> figure:
@@ -48,7 +46,7 @@ def calibration(held: HeldOut) -> figure:
         plot.scatter(*points, color=colour, size=6, legend_label=name)
         top = max(top, groups.max(axis=None))
     plot.line([0, top], [0, top], color=GREY, line_dash="dotted")
-    return _legend(plot, "top_left")
+    return with_legend(plot, "top_left")
 
 
 def decision_curve(held: HeldOut) -> figure:
@@ -66,7 +64,7 @@ def decision_curve(held: HeldOut) -> figure:
         plot.line(
             thresholds, benefit, color=colour, line_width=2, line_dash=dash, legend_label=name
         )
-    return _legend(plot, "top_right")
+    return with_legend(plot, "top_right")
 
 
 def accuracy_by_length(held: HeldOut) -> figure:
@@ -80,7 +78,7 @@ def accuracy_by_length(held: HeldOut) -> figure:
         ends = [lengths[0], lengths[-1]]
         plot.line(ends, [best, best], color=ORANGE, line_dash="dashed", legend_label=name)
     plot.xaxis.ticker = lengths
-    return _legend(plot, "bottom_right")
+    return with_legend(plot, "bottom_right")
 
 
 def _contenders(held: HeldOut) -> list[tuple[str, str]]:
@@ -90,11 +88,4 @@ def _contenders(held: HeldOut) -> list[tuple[str, str]]:
 def _roc_chart() -> figure:
     plot = chart("1 − specificity", "Sensitivity", x_range=(-0.01, 1), y_range=(0, 1.01))
     plot.line([0, 1], [0, 1], color=GREY, line_dash="dotted")
-    return plot
-
-
-def _legend(plot: figure, corner: str) -> figure:
-    plot.legend.update(
-        location=corner, label_text_font_size="12px", spacing=0, border_line_color=None
-    )
     return plot

@@ -9,6 +9,9 @@ from bokeh.resources import Resources
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#6B7783"
+SERIES = (BLUE, ORANGE, "#1C2530", "#CC79A7", "#56B4E9", "#8A8F00", "#6A51A3", "#9AA3AB")
+
 templates = Environment(
     loader=PackageLoader("immuno_dask.report"),
     autoescape=True,
@@ -30,6 +33,12 @@ def chart(x_label: str, y_label: str, **options: Any) -> figure:
     plot.axis.axis_label_text_font_style = "normal"
     plot.grid.grid_line_color = "#eceff1"
     plot.outline_line_color = None
+    return plot
+
+
+def with_legend(plot: figure, corner: str) -> figure:
+    plot.legend.update(location=corner, label_text_font_size="12px", spacing=0)
+    plot.legend.update(border_line_color=None, background_fill_alpha=0.7)
     return plot
 
 

@@ -5,11 +5,12 @@ import time
 from typing import NamedTuple, Self
 
 from immuno_dask.errors import InputError
-from immuno_dask.rules.bitsets import Bitsets, pack
+from immuno_dask.rules.bitsets import Bitsets
 from immuno_dask.rules.exact import prove
 from immuno_dask.rules.mtdl import narrow
 from immuno_dask.rules.objective import Objective, shortfall
 from immuno_dask.rules.options import Options
+from immuno_dask.rules.packing import pack
 from immuno_dask.rules.rule import Clause, Rule
 from immuno_dask.rules.search import Draft, Limits, Search
 from immuno_dask.rules.training import Training

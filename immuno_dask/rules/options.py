@@ -9,7 +9,7 @@ from immuno_dask.errors import InputError, unknown
 from immuno_dask.rules.candidates import Vocabulary
 from immuno_dask.settings import Settings
 
-Share = Annotated[float, Field(ge=0, le=1)]
+Fraction = Annotated[float, Field(ge=0, le=1)]
 Bins = Annotated[int, Field(ge=2, le=1000)]
 
 
@@ -19,12 +19,12 @@ class Options(Settings):
     max_clauses: int = Field(default=5, ge=1)
     max_clause_length: int = Field(default=3, ge=1, le=64)
     max_literals: int = Field(default=12, ge=1)
-    sensitivity_weight: Share = 0.5
-    penalty: Share | None = None
+    sensitivity_weight: Fraction = 0.5
+    penalty: Fraction | None = None
     search: Literal["greedy", "refine", "exact"] = "refine"
     algorithm: Literal["standalone", "mtdl"] = "standalone"
-    min_sensitivity: Share | None = None
-    min_specificity: Share | None = None
+    min_sensitivity: Fraction | None = None
+    min_specificity: Fraction | None = None
     quantiles: Bins | dict[str, Bins] = 4
     cut_points: dict[str, list[float]] | None = None
     directions: dict[str, Literal["high", "low"]] | None = None

@@ -98,9 +98,7 @@ def _batch(profile: Profile) -> Iterator[Any]:
             cluster_class, job_cls=Job, **defaults
         ) as cluster:
             jobs = -(-(profile.workers or 1) // options["processes"])
-            cluster.adapt(
-                minimum_jobs=jobs, maximum_jobs=jobs
-            )  # scale() would not replace a lost job
+            cluster.adapt(minimum_jobs=jobs, maximum_jobs=jobs)  # unlike scale, replaces lost jobs
             port = cluster.scheduler.http_server.port
             announce(
                 f"To see the dashboard: ssh -N -L {port}:{LOOPBACK}:{port} {socket.gethostname()}"

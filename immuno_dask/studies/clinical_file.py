@@ -26,7 +26,7 @@ class Outcome(Settings):
         return self
 
 
-class Visits(Settings):
+class VisitSettings(Settings):
     column: str
     measures: list[str] = Field(min_length=1)
 
@@ -48,7 +48,7 @@ class ClinicalStudy(Settings):
     categorical: list[str] = Field(default_factory=list)
     codes: dict[str, dict[str, str]] = Field(default_factory=dict)
     units: dict[str, str] = Field(default_factory=dict)
-    visits: Visits | None = None
+    visits: VisitSettings | None = None
     derived: dict[str, str] = Field(default_factory=dict)
     outcomes: dict[str, Outcome] = Field(default_factory=dict)
     groups: dict[str, list[str]] = Field(default_factory=dict)

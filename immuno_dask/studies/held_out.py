@@ -11,7 +11,7 @@ from sklearn.base import clone
 from immuno_dask.cube.dataset import Cube, CubeSource
 from immuno_dask.cube.measurement import Measurement, Sample, Spread
 from immuno_dask.cube.selection import split
-from immuno_dask.cube.slices import collect
+from immuno_dask.cube.slices import collect_each
 from immuno_dask.errors import InputError, unknown
 from immuno_dask.prediction.intervals import Share
 from immuno_dask.readable import Readable
@@ -108,12 +108,8 @@ class Trial:
     def of(cls, cube: Cube, outcome: str | Sequence[str], measurement: Measurement) -> Self:
         outcomes = check_outcomes(outcome, list(cube.model.outcomes))
         sides = zip(split(cube, measurement.seed), (LEARNING_ROWS, TESTING_ROWS), strict=True)
-        learning, testing = (
-            collect(cube, grid.spread(rows, measurement.seed, "rule"), measurement).resolved(
-                len(cube.model.outcomes)
-            )
-            for grid, rows in sides
-        )
+        picks = [grid.spread(rows, measurement.seed, "rule") for grid, rows in sides]
+        learning, testing = collect_each(cube, picks, measurement)
         trial = cls(cube, measurement, outcomes, learning, testing)
         for event in map(trial._event, (learning, testing)):
             if event.all() or not event.any():

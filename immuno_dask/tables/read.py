@@ -14,20 +14,12 @@ from immuno_dask.tables.layout import find_table, refuse_repeats, split_text
 from immuno_dask.tables.values import Interpreter
 
 MAX_BYTES = 500_000_000  # of a text file or workbook
-ENCODINGS = [
-    "utf_8",
-    "utf_16",
-    "cp1252",
-]  # the first that fits, since the last fits almost anything
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # in this order, as the last fits almost anything
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 STATISTICAL = {
-    ".sav": "sav",
-    ".zsav": "sav",
-    ".por": "por",
-    ".dta": "dta",
-    ".sas7bdat": "sas7bdat",
+    ".sav": "sav", ".zsav": "sav", ".por": "por", ".dta": "dta", ".sas7bdat": "sas7bdat",
     ".xpt": "xport",
-}
+}  # fmt: skip
 
 
 @dataclass

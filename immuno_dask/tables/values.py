@@ -9,34 +9,13 @@ import pandas as pd
 from immuno_dask.errors import InputError
 
 MISSING = {
-    "",
-    "?",
-    ".",
-    "na",
-    "n/a",
-    "n.a.",
-    "nan",
-    "null",
-    "<na>",
-    "#n/a",
-    "#null!",
-    "#div/0!",
-    "#value!",
-}
+    "", "?", ".", "na", "n/a", "n.a.", "nan", "null", "<na>",
+    "#n/a", "#null!", "#div/0!", "#value!",
+}  # fmt: skip
 # These are real answers among categories, such as "none" or the "-" of a test
 MISSING_AMONG_NUMBERS = {
-    "-",
-    "--",
-    "–",
-    "—",
-    "nd",
-    "n.d.",
-    "none",
-    "missing",
-    "unknown",
-    "not done",
-    "not recorded",
-}
+    "-", "--", "–", "—", "nd", "n.d.", "none", "missing", "unknown", "not done", "not recorded",
+}  # fmt: skip
 MAX_CODES = 10
 LETTERED_CODE = r"\d+ ?[a-z*]"  # such as a coma score of 5T, or stage 3b
 NOT_A_NUMBER = (

@@ -19,6 +19,6 @@ def _as_text(column: pd.Series) -> pd.Series:
     if column.dtype.kind != "O":
         return column
     text = column.astype(str)
-    return text.mask(
-        text.str.match(FORMULA) & ~text.str.lower().str.fullmatch(HARMLESS), "'" + text
-    )
+    risky = text.str.match(FORMULA).to_numpy(copy=True)
+    risky[risky] = ~text[risky].str.lower().str.fullmatch(HARMLESS)
+    return text.mask(risky, "'" + text) if risky.any() else text

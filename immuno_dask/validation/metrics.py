@@ -5,9 +5,10 @@
 
 import numpy as np
 import pandas as pd
-from scipy.stats import chi2, norm
+from scipy.stats import chi2
 
-Z = norm.ppf(0.975)
+from immuno_dask.wilson import wilson
+
 AHL_SHARES = 2 ** np.arange(5)
 
 
@@ -52,24 +53,16 @@ def family_auc(events: np.ndarray, fired: np.ndarray, weights: np.ndarray) -> np
     return np.trapezoid(true_rate, false_rate)
 
 
-def wilson(hits: float, total: float) -> tuple[float, float, float]:
-    """A proportion and its 95% interval."""
-    if not total:
-        return np.nan, np.nan, np.nan
-    centre = (hits + Z**2 / 2) / (total + Z**2)
-    half = Z * np.sqrt(hits * (total - hits) / total + Z**2 / 4) / (total + Z**2)
-    return hits / total, max(0, centre - half), min(1, centre + half)
-
-
 def proportions(
     events: np.ndarray, flagged: np.ndarray, patients: np.ndarray
 ) -> dict[str, tuple[float, float, float]]:
     """Sensitivity, specificity and predictive values. Intervals count patients, not rows."""
     among = {"sensitivity": events, "specificity": ~events, "ppv": flagged, "npv": ~flagged}
-    results = {}
+    results = dict.fromkeys(among, (np.nan, np.nan, np.nan))
     for name, rows in among.items():
-        size = len(np.unique(patients[rows]))
-        results[name] = wilson((events == flagged)[rows].mean() * size if size else 0, size)
+        if rows.any():
+            share = (events == flagged)[rows].mean()
+            results[name] = share, *wilson(share, len(np.unique(patients[rows])))
     return results
 
 

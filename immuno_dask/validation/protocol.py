@@ -21,7 +21,7 @@ LENGTHS = (1, 2, 3, 4, 6, 8, 12, 16, 24)
 
 
 @dataclass(frozen=True)
-class Trial:
+class Fit:
     """One kind of model, trained on some rows and tested on others."""
 
     cohort: int
@@ -34,14 +34,14 @@ def validate(cohorts: Sequence[Cohort], options: Options, protocol: Protocol) ->
     plans = [_plan(cohort, protocol) for cohort in cohorts]
     shared = share(tuple(cohorts))
     rules = map_tasks(final_rule, range(len(cohorts)), shared, options, label="Learning the rule")
-    trials = [
-        Trial(place, split, is_rule)
+    fits = [
+        Fit(place, split, is_rule)
         for place, plan in enumerate(plans)
         for splits in plan
         for split in splits
         for is_rule in (True, False)
     ]
-    forecasts = iter(map_tasks(run_trial, trials, shared, options, protocol, label="Validating"))
+    forecasts = iter(map_tasks(fit_and_test, fits, shared, options, protocol, label="Validating"))
 
     def gather(cohort: Cohort, splits: list[Split]) -> HeldOut:
         rows = np.concatenate([test for _, test in splits])
@@ -58,13 +58,13 @@ def final_rule(place: int, cohorts: Sequence[Cohort], options: Options) -> Rule:
     return Learner.of(cohorts[place], options).learn().rule
 
 
-def run_trial(
-    trial: Trial, cohorts: Sequence[Cohort], options: Options, protocol: Protocol
+def fit_and_test(
+    fit: Fit, cohorts: Sequence[Cohort], options: Options, protocol: Protocol
 ) -> Forecast:
-    cohort = cohorts[trial.cohort]
-    if trial.is_rule:
-        return _try_rules(cohort, trial.split, options)
-    return _try_comparators(cohort, trial.split, options, protocol)
+    cohort = cohorts[fit.cohort]
+    if fit.is_rule:
+        return _try_rules(cohort, fit.split, options)
+    return _try_comparators(cohort, fit.split, options, protocol)
 
 
 def _plan(cohort: Cohort, protocol: Protocol) -> list[list[Split]]:
@@ -113,10 +113,8 @@ def _try_comparators(
     cohort: Cohort, split: Split, options: Options, protocol: Protocol
 ) -> Forecast:
     (train, test), table = split, cohort.features
-    events, vocabulary = (
-        cohort.events[train],
-        options.within(table.columns).vocabulary(table.columns),
-    )
+    events = cohort.events[train]
+    vocabulary = options.within(table.columns).vocabulary(table.columns)
     X, _ = binned(table, train, events, vocabulary, protocol.top_features)
     risks = {
         name: COMPARATORS[name](X[train], events, protocol.seed).predict_proba(X[test])[:, 1]

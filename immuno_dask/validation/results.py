@@ -146,11 +146,8 @@ class HeldOut:
         groups = {name: (sites == name).to_numpy() for name in shown}
         if (rest := ~sites.isin(shown).to_numpy()).sum() >= MIN_ROWS_SHOWN:
             groups[f"{len(sizes) - len(shown)} smaller sites"] = rest
-        events, flagged, patients = (
-            self.cohort.events,
-            self.forecast.flags[RULE],
-            self.cohort.patients,
-        )
+        events, patients = self.cohort.events, self.cohort.patients
+        flagged = self.forecast.flags[RULE]
         return pd.DataFrame(
             {"site": name, "rows": rows.sum(), "events": events[rows].sum()}
             | _spread(metrics.proportions(events[rows], flagged[rows], patients[rows]))

@@ -65,7 +65,7 @@ def test_validate_runs_on_the_workers(cli, csv, patients, tmp_path, cluster, mon
     with Client(cluster) as client, get_task_stream(client) as stream:
         done = cli("rules", "validate", table, "--outcome", "died", "--site", "site",
             "--folds", 2, "--out", out, "--json")  # fmt: skip
-    assert sum("run-trial" in str(task["key"]) for task in stream.data) == 6
+    assert sum("fit-and-test" in str(task["key"]) for task in stream.data) == 6
     assert "Validating" in done.err
     assert json.loads(done.out)["rule"] == Rule.load(out / "rule.json").to_dict()
     assert {path.name for path in out.iterdir()} == {
