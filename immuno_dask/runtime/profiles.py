@@ -67,6 +67,8 @@ def _local(profile: Profile) -> Any:
 
 @contextmanager
 def _batch(profile: Profile) -> Iterator[Any]:
+    from distributed import Status
+
     jobqueue = import_extra("dask_jobqueue", "batch")
     cluster_class = getattr(jobqueue, f"{profile.kind.upper()}Cluster")
     refusals: list[str] = []
@@ -78,6 +80,10 @@ def _batch(profile: Profile) -> Iterator[Any]:
             except (RuntimeError, OSError) as error:  # or it would reach only a background log
                 refusals.append(str(error).rpartition("stderr:")[2].strip())
                 raise
+
+        async def close(self) -> None:
+            await super().close()
+            self.status = Status.closed  # Dask asserts this of any job that is still in memory
 
     options = {
         "processes": profile.options.get("cores", 1),
