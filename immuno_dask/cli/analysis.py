@@ -16,7 +16,7 @@ from immuno_dask.cli.options import (
     print_result,
     spread,
 )
-from immuno_dask.runtime.clusters import connect, preload_workers
+from immuno_dask.runtime.clusters import connect, preload_cube_workers
 
 Observe = Annotated[
     str | None, typer.Option(metavar="P,N", help="What can be measured. Default: every variable.")
@@ -45,7 +45,7 @@ def prognose(
     as_json: Json = False,
 ) -> None:
     """Measure how well the outcome can be predicted at each time, beside the best guess."""
-    preload_workers(cluster, "immuno_dask.prediction.prognosis")
+    preload_cube_workers(cluster, "immuno_dask.prediction.prognosis")
     from immuno_dask.cube.dataset import Cube
     from immuno_dask.cube.measurement import Measurement
     from immuno_dask.prediction.ceiling import best_guess
@@ -108,7 +108,7 @@ def earliest(
     as_json: Json = False,
 ) -> None:
     """Find the earliest time at which a short rule meets a target, and that rule."""
-    preload_workers(cluster, "immuno_dask.studies.earliest_search")
+    preload_cube_workers(cluster, "immuno_dask.studies.earliest_search")
     from immuno_dask.cube.dataset import Cube
     from immuno_dask.cube.measurement import Measurement
     from immuno_dask.studies.earliest_search import Target, by_panel, panel_table

@@ -15,7 +15,7 @@ from immuno_dask.cli.options import (
     print_result,
     spread,
 )
-from immuno_dask.runtime.clusters import connect, preload_workers
+from immuno_dask.runtime.clusters import connect, preload_cube_workers
 
 
 def simulate(
@@ -48,7 +48,7 @@ def simulate(
     as_json: Json = False,
 ) -> None:
     """Solve patients × initial conditions into a cube. The same command again resumes it."""
-    preload_workers(cluster, "immuno_dask.cube.blocks")
+    preload_cube_workers(cluster, "immuno_dask.cube.blocks")
     from immuno_dask.cube.simulation import Simulation
     from immuno_dask.solver.discovery import find_outcomes
     from immuno_dask.solver.timescale import natural_times

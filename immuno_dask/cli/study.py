@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from immuno_dask.cli.options import Cluster, Json, Workers, print_result
-from immuno_dask.runtime.clusters import connect, preload_workers
+from immuno_dask.runtime.clusters import connect, preload_cube_workers
 
 
 def run(
@@ -22,7 +22,7 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Run a whole study: simulate, predict, find the earliest rule, and write a report."""
-    preload_workers(cluster, "immuno_dask.studies.virtual", "immuno_dask.prediction.spanning")
+    preload_cube_workers(cluster, "immuno_dask.studies.virtual", "immuno_dask.prediction.spanning")
     from immuno_dask.report.virtual import REPORT, check_folder, write_report
     from immuno_dask.studies.virtual import VirtualStudy
 

@@ -67,9 +67,8 @@ class _GuardedLogistic:
             _boxed_sums, "i", scores, "i", X, "ij", self.y, "i", concatenate=True,
             adjust_chunks={"i": 1}, meta=np.empty(0, object), token="dask-ml-newton",
         )  # fmt: skip
-        return self.newton.step(
-            *(np.sum(each, axis=0) for each in zip(*sums.compute(), strict=True))
-        )
+        loss, gradient, hessian = (np.sum(x, axis=0) for x in zip(*sums.compute(), strict=True))
+        return self.newton.step(float(loss), gradient, hessian)
 
 
 def _boxed_sums(scores: np.ndarray, X: np.ndarray, y: np.ndarray) -> np.ndarray:

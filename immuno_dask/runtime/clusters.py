@@ -50,6 +50,10 @@ def preload_workers(cluster: str | None, *modules: str) -> None:
         _preloading = True
 
 
+def preload_cube_workers(cluster: str | None, *modules: str) -> None:
+    preload_workers(cluster, "immuno_dask.cube.serial_codecs", *modules)
+
+
 @contextmanager
 def connect(
     cluster: str | PathLike[str] | None = None, workers: int | None = None

@@ -1,7 +1,10 @@
+import runpy
+
 import dask
 import numpy as np
 import pytest
 import xarray as xr
+import zarr
 from truth import assert_same_cube
 
 import immuno_dask as imd
@@ -64,6 +67,15 @@ DAMAGE = {
 }
 
 
+@pytest.fixture(params=["default", "serial"])
+def each_pipeline(request):
+    with zarr.config.set({"codec_pipeline": dict(zarr.config.get("codec_pipeline"))}):
+        if request.param == "serial":
+            runpy.run_module("immuno_dask.cube.serial_codecs")
+        yield
+
+
+@pytest.mark.usefixtures("each_pipeline")
 @pytest.mark.parametrize("damage", DAMAGE)
 @pytest.mark.parametrize(
     "key", ["P/c/1/0/0", "outcome/c/1/0", "parameters/c/1/0", "initial/c/0/0", "patient/c/0"]

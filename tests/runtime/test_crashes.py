@@ -2,6 +2,7 @@
 
 import os
 import random
+import shlex
 import signal
 import subprocess
 import time
@@ -12,7 +13,9 @@ from processes import blocks_done, finished, group_of, started, wait_for
 import immuno_dask as imd
 
 pytestmark = pytest.mark.slow
-COMMAND = "simulate model1 --patients 2000 --ics 1000 --times 0,10 --workers 2 --out".split()  # noqa: SIM905
+COMMAND = shlex.split(
+    "simulate model1 --patients 2000 --ics 2000 --block 250 250 --times 0,10 --workers 2 --out"
+)
 
 
 def files(store):
@@ -56,7 +59,7 @@ def test_everything_killed_at_twenty_random_moments(store, undisturbed):
         creating = attempt < 5
         with started(*COMMAND, store):  # leaving the block sends SIGKILL to the whole group
             before = progress()
-            wait_for(lambda before=before: progress() > before or before[1] > 28)
+            wait_for(lambda before=before: progress() > before or before[1] > 52)
             time.sleep(chance.uniform(0, 0.004 if creating else 0.2))
         assert_refused(store)
     assert finished(*COMMAND, store).returncode == 0
@@ -88,14 +91,14 @@ def test_two_runs_at_once(store, undisturbed):
 
 def test_a_full_disk(tmp_path, store, undisturbed):
     if subprocess.run(
-        ["mount", "-t", "tmpfs", "-o", "size=100m", "tmpfs", tmp_path], capture_output=True
+        ["mount", "-t", "tmpfs", "-o", "size=200m", "tmpfs", tmp_path], capture_output=True
     ).returncode:
         pytest.skip("cannot mount a small disk")
     try:
         with started(*COMMAND, store) as run:
             wait_for(lambda: blocks_done(store))
             with pytest.raises(OSError, match="No space"):
-                (tmp_path / "filler").write_bytes(bytes(110_000_000))
+                (tmp_path / "filler").write_bytes(bytes(210_000_000))
             _, err = run.communicate()
         assert run.returncode == 2 and "No space left" in err and "Traceback" not in err
         assert_refused(store)

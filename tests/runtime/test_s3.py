@@ -81,7 +81,7 @@ def test_a_cube_is_written_resumed_and_analysed(bucket, simulate, tmp_path):
     assert "damaged" in finished("prognose", URL, "--workers", 1).stderr
     assert finished("status", URL, "--verify").returncode == 1
     resumed = finished(*COMMAND)
-    assert "8 blocks were already done" in resumed.stderr
+    assert "3 blocks were already done" in resumed.stderr
 
     local = simulate("model3", patients=200, ics=200, times=[0, 10])
     found = finished("prognose", URL, "--at", "5,10", "--json", "--workers", 2)
