@@ -17,6 +17,7 @@ from immuno_dask.settings import Settings
 LOOPBACK = "127.0.0.1"
 ANY_LOCAL_PORT = f"{LOOPBACK}:0"
 LOG_FOLDER = "immuno-dask-logs"
+QUEUE_COMMANDS = {"slurm": "squeue --me", "pbs": "qstat -s"}
 
 
 class Profile(Settings):
@@ -109,9 +110,11 @@ def _batch(profile: Profile) -> Iterator[Any]:
             announce(
                 f"To see the dashboard: ssh -N -L {port}:{LOOPBACK}:{port} {socket.gethostname()}"
             )
-            profile.wait(
-                cluster, refusals, f"The jobs write their logs to {options['log_directory']}."
+            hint = (
+                f"`{QUEUE_COMMANDS[profile.kind]}` says why a job waits. "
+                f"Once started, it logs to {options['log_directory']}."
             )
+            profile.wait(cluster, refusals, hint)
             yield cluster
 
 
