@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from distributed import Client
 
 MUST_MATCH = ("dask", "distributed", "immuno-dask")
-PRELOADED = ("immuno_dask.runtime.lazy_collector", "distributed", "pandas")
+PRELOADED = ("immuno_dask.runtime.lazy_collector", "distributed")
 WORKER_ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
@@ -45,13 +45,15 @@ def preload_workers(cluster: str | None, *modules: str) -> None:
     global _preloading
     if cluster is None and sys.platform == "linux":
         os.environ.update(WORKER_ENVIRONMENT)
+        multiprocessing.set_start_method("forkserver", force=True)
         multiprocessing.set_forkserver_preload([*PRELOADED, *modules])
         multiprocessing.forkserver.ensure_running()
         _preloading = True
 
 
 def preload_cube_workers(cluster: str | None, *modules: str) -> None:
-    preload_workers(cluster, "immuno_dask.cube.serial_codecs", *modules)
+    # SymPy loads its tensors at the first sum.
+    preload_workers(cluster, "immuno_dask.cube.serial_codecs", "sympy.tensor.tensor", *modules)
 
 
 @contextmanager
@@ -65,9 +67,8 @@ def connect(
     from immuno_dask.runtime.profiles import Profile
 
     name = fspath(cluster or "local")
-    start_method = (
-        {"distributed.worker.multiprocessing-method": "forkserver"} if _preloading else {}
-    )
+    # None is this process's own method. If told "forkserver", Dask would stop to import pandas.
+    start_method = {"distributed.worker.multiprocessing-method": None} if _preloading else {}
     with ExitStack() as stack:
         stack.enter_context(dask.config.set(DASK_SETTINGS | start_method))
         if ":" in name and not name.endswith(".toml"):
