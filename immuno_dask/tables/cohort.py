@@ -136,7 +136,7 @@ def _describe(column: pd.Series) -> tuple[str, str]:
         return "yes/no", f"{known.mean():.0%} yes" if len(known) else ""
     if column.dtype.kind in "iuf":
         quartiles = known.quantile([0.25, 0.5, 0.75], interpolation="lower")
-        low, middle, high = (spell(float(f"{each:.3g}")) for each in quartiles)
+        low, middle, high = (spell(float(f"{each:z.3g}")) for each in quartiles)
         return "number", f"median {middle}, quartiles {low} to {high}"
     levels = sorted(map(str, known.unique()))
     more = len(levels) - MOST_LEVELS_SHOWN

@@ -95,7 +95,7 @@ def _take_header(rows: dict[int, Row], notes: list[str]) -> Row | None:
         return None
     for number in [number for number, row in rows.items() if row == header]:
         del rows[number]
-    if rows and not any(map(is_number, below[0])) and _words_above_numbers(below[0], below[1:]) > 1:
+    if rows and _is_units(below[0], below[1:]):
         notes.append(f"Row {min(rows)} holds units or labels, and was skipped.")
         del rows[min(rows)]
     if below and all(len(row) == len(header) + 1 and row[-1].strip() for row in below):
@@ -130,6 +130,12 @@ def _is_header(top: Row, below: list[Row]) -> bool:
         return True
     recurring = sum(cell in column for cell, column in _columns(top, below))
     return not any(map(is_number, top)) and 2 * recurring <= len(top)
+
+
+def _is_units(row: Row, below: list[Row]) -> bool:
+    cells = _filled(row)
+    only_dashes = len(cells) > 1 and not "".join(cells).strip("-")
+    return only_dashes or (not any(map(is_number, cells)) and _words_above_numbers(row, below) > 1)
 
 
 def _words_above_numbers(top: Row, below: list[Row]) -> int:

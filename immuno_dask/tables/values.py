@@ -35,7 +35,9 @@ UNIT = r"(?: ?[%$€£]| [a-zµμ°][a-zµμ°/²]*)$"
 CURRENCY = r"^[$€£] ?"
 NUMBER = f"(?:{'|'.join(NUMBERS.values())})%?"
 _IS_NUMBER = re.compile(f"(?:{BOUND})?{NUMBER}", re.IGNORECASE)
-_PLAIN = r"-?(?:0|[1-9]\d{0,14})(?:\.\d+)?(?:[eE][+-]?\d+)?"
+_PLAIN = r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?"
+_OTHER_DIGIT = r"[^\D0-9]"  # such as the full-width ones of East Asian keyboards
+_SIGNS = str.maketrans("−－＋．＜＞", "--+.<>")
 _GROUPED = r"-?[1-9]\d{0,2}\.\d{3}"
 
 
@@ -90,7 +92,8 @@ class Interpreter:
         """The column as numbers, or None if it holds categories."""
         if not texts.str.contains(r"\d").any():
             return pd.Series(np.nan, texts.index) if texts.isna().all() else None
-        text = texts.str.lower().str.replace("−", "-")
+        text = texts.str.lower().str.translate(_SIGNS)
+        text = text.str.replace(_OTHER_DIGIT, lambda digit: str(int(digit[0])), regex=True)
         text = text.mask(text.isin(MISSING_AMONG_NUMBERS))
         bare = text.str.replace(f"{BOUND}|{CURRENCY}|{UNIT}|\\+$", "", regex=True)
         dot, comma = (_read(bare, mark) for mark in ".,")

@@ -4,8 +4,8 @@ import pandas as pd
 
 from immuno_dask.tables.values import NUMBER
 
-FORMULA = r"\s*[=+@-]"
-HARMLESS = rf"\s*(?:{NUMBER}|[+-]+)\s*"
+FORMULA_STARTS = "=", "+", "@", "-"
+HARMLESS = f"(?:{NUMBER}|[+-]+)"
 
 
 def to_csv(table: pd.DataFrame) -> str:
@@ -19,6 +19,7 @@ def _as_text(column: pd.Series) -> pd.Series:
     if column.dtype.kind != "O":
         return column
     text = column.astype(str)
-    risky = text.str.match(FORMULA).to_numpy(copy=True)
-    risky[risky] = ~text[risky].str.lower().str.fullmatch(HARMLESS)
+    bare = text.str.strip()  # a pattern with \s would be matched in Python, cell by cell
+    risky = bare.str.startswith(FORMULA_STARTS).to_numpy(copy=True)
+    risky[risky] = ~bare[risky].str.lower().str.fullmatch(HARMLESS)
     return text.mask(risky, "'" + text) if risky.any() else text

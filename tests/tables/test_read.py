@@ -37,6 +37,8 @@ SAVED = {
     "separator hint": "sep=;\n" + EUROPEAN,
     "footnotes": CLEAN + "Total,,,2\n\nSource: the ward's records\n",
     "units": CLEAN.replace("died\n", "died\nyears,,pg/mL,\n"),
+    "no units": CLEAN.replace("died\n", "died\n-,,-,-\n"),
+    "full-width digits": CLEAN.replace("1250.75", "１２５０．７５").replace("45", "４５"),
     "blank rows": CLEAN.replace("\n", "\n\n,,,\n"),
     "blank columns": "".join(f",{line},,\n" for line in CLEAN.splitlines()),
     "header again": CLEAN.replace("80,", "age,sex,IL-6 µg,died\n80,"),
