@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Every benchmark, beside the peers. It takes about an hour, and needs an otherwise idle machine.
+# Every benchmark, beside the peers. It takes about half an hour, and needs an otherwise idle machine.
 #   pip install ".[test]" heyoka libroadrunner wittgenstein pyfim && pip install --no-deps pystreed
 #   benchmarks/all.sh DATA_FOLDER
 set -euo pipefail
