@@ -36,13 +36,19 @@ CURRENCY = r"^[$€£] ?"
 NUMBER = f"(?:{'|'.join(NUMBERS.values())})%?"
 _IS_NUMBER = re.compile(f"(?:{BOUND})?{NUMBER}", re.IGNORECASE)
 _PLAIN = r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?"
-_OTHER_DIGIT = r"[^\D0-9]"  # such as the full-width ones of East Asian keyboards
+_OTHER_DIGIT = re.compile(r"[^\D0-9]")  # such as the full-width ones of East Asian keyboards
 _SIGNS = str.maketrans("−－＋．＜＞", "--+.<>")
 _GROUPED = r"-?[1-9]\d{0,2}\.\d{3}"
 
 
 def is_number(cell: str) -> bool:
-    return bool(_IS_NUMBER.fullmatch(cell.strip()))
+    return bool(_IS_NUMBER.fullmatch(_ascii_numerals(cell).strip()))
+
+
+def _ascii_numerals(cell: str) -> str:
+    if cell.isascii():
+        return cell
+    return _OTHER_DIGIT.sub(lambda digit: str(int(digit[0])), cell.translate(_SIGNS))
 
 
 class Interpreter:
@@ -92,8 +98,7 @@ class Interpreter:
         """The column as numbers, or None if it holds categories."""
         if not texts.str.contains(r"\d").any():
             return pd.Series(np.nan, texts.index) if texts.isna().all() else None
-        text = texts.str.lower().str.translate(_SIGNS)
-        text = text.str.replace(_OTHER_DIGIT, lambda digit: str(int(digit[0])), regex=True)
+        text = texts.map(_ascii_numerals, na_action="ignore").str.lower()
         text = text.mask(text.isin(MISSING_AMONG_NUMBERS))
         bare = text.str.replace(f"{BOUND}|{CURRENCY}|{UNIT}|\\+$", "", regex=True)
         dot, comma = (_read(bare, mark) for mark in ".,")
@@ -144,11 +149,10 @@ class Interpreter:
     @cached_property
     def _files_mark(self) -> str | None:
         texts = self.cells.head(1000).select_dtypes("str")
-        return (
-            _shown_mark(pd.concat([texts[name] for name in texts]).str.strip())
-            if texts.size
-            else None
-        )
+        if not texts.size:
+            return None
+        cells = pd.concat([texts[name] for name in texts]).fillna("")
+        return _shown_mark(cells.map(_ascii_numerals).str.strip())
 
     def _categories(self, texts: pd.Series, counts: np.ndarray) -> pd.Series:
         folded = texts.str.lower()

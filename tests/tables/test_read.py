@@ -83,6 +83,12 @@ def test_unusual_headers(read, text):
     assert ",".join(read(text)) == text.splitlines()[0]
 
 
+@pytest.mark.parametrize("text", ["1.5,2.5\n3.5,4.5\n", "a;b\n1,234;2.5\n2,500;3.5\n"])
+def test_full_width_numerals_settle_the_header_and_the_decimal_mark(read, text):
+    wide = text.translate(str.maketrans("012345.", "０１２３４５．"))
+    pd.testing.assert_frame_equal(read(wide), read(text))
+
+
 def test_bounds_stay_numbers_on_the_right_side(read):
     table = read("age,crp\n>89,<0.05\n89,0.05\n≥90,1\n")
     assert table.age.tolist() == pytest.approx([89, 89, 90])
