@@ -22,12 +22,14 @@ def test_fit_shows_what_it_understood(cli, csv, patients, tmp_path):
 
 def test_apply_keeps_rows_and_cells(cli, tmp_path):
     Rule([[("=SUM(A1)", ">", 2)]]).save(tmp_path / "rule.json")
-    (tmp_path / "new.csv").write_text("id;=SUM(A1);remark\n07;2,5;@home\n03;;-5\n03;1;\xa0=1+1\n")
+    rows = "id;=SUM(A1);remark\n07;2,5;@home\n03;;-5\n03;1;=1+1\n04;1;\xa0=1+1\n"
+    (tmp_path / "new.csv").write_text(rows)
     assert cli("rules", "apply", tmp_path / "rule.json", tmp_path / "new.csv").out == (
         "id,'=SUM(A1),remark,rule_decision,rule_clauses,rule_missing\n"
         '07,"2,5",\'@home,yes,1,\n'
         "03,,-5,undetermined,,'=SUM(A1)\n"
-        "03,1,'\xa0=1+1,no,,\n"
+        "03,1,'=1+1,no,,\n"
+        "04,1,'\xa0=1+1,no,,\n"
     )
 
 
